@@ -1,0 +1,13 @@
+"""Errors whose messages are written for the user."""
+
+
+class StudioError(Exception):
+    """A failure with a known cause; interfaces show its message and no traceback."""
+
+
+class PhotoError(StudioError):
+    """A file that cannot be used as a photo."""
+
+
+class DatasetError(StudioError):
+    """A dataset that is missing or malformed."""
