@@ -1,0 +1,7 @@
+"""Frozen encoders: photos and words to features."""
+
+SMOLVLM_SIDE = 384
+SMOLVLM_CELLS = SMOLVLM_SIDE // 64
+SIGLIP_SIDE = 224
+SIGLIP_CELLS = SIGLIP_SIDE // 16
+SIGLIP_TEXT_LENGTH = 64

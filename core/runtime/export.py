@@ -1,0 +1,34 @@
+"""Compile a network to an ONNX graph. As a program, it reads a pickled `Network` and takes the graph's path."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import onnx
+import torch
+
+from core.paths import replacing
+from core.runtime.exportable import Exportable
+from core.runtime.int8 import INT8_MATMUL, OPSET, use_int8
+
+
+def export_graph(module: Exportable, path: Path) -> None:
+    use_int8(module, module.eight_bit_parts())
+    program = torch.onnx.export(
+        module.eval(),
+        module.example_inputs(),
+        dynamic_shapes=module.dynamic_shapes(),
+        opset_version=OPSET,
+        optimize=False,  # ONNX Runtime does the same work much faster as it loads the graph
+        verbose=False,
+    )
+    assert program is not None
+    graph = program.model_proto
+    graph.functions.append(onnx.parser.parse_function(INT8_MATMUL))
+    graph.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    with replacing(path) as draft:
+        onnx.save(graph, draft)
+
+
+if __name__ == "__main__":
+    export_graph(pickle.load(sys.stdin.buffer).build(), Path(sys.argv[1]))
