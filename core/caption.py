@@ -1,0 +1,60 @@
+"""What every model returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+
+MapKind = Literal["attention", "grounding"]
+MAP_KINDS: tuple[MapKind, ...] = ("attention", "grounding")
+
+
+@dataclass(frozen=True)
+class Word:
+    """Maps are [rows, columns] over the whole upright photo, and sum to 1."""
+
+    text: str
+    probability: float | None = None
+    attention: np.ndarray | None = field(default=None, repr=False, compare=False)
+    """Where the model looked as it wrote the word."""
+    grounding: np.ndarray | None = field(default=None, repr=False, compare=False)
+    """Where an image-text matcher finds the word."""
+
+    def map(self, kind: MapKind) -> np.ndarray | None:
+        return self.attention if kind == "attention" else self.grounding
+
+
+@dataclass(frozen=True)
+class Caption:
+    words: tuple[Word, ...]
+    model: str | None = None
+    """None for a sentence that a person typed."""
+    truncated: bool = False
+    """The length limit, not the model, ended the sentence."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
+
+    @property
+    def marked_text(self) -> str:
+        """For formats that have nowhere else to say that a caption was cut short."""
+        return f"{self.text} [truncated]" if self.truncated else self.text
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, ready for JSON."""
+        words = [
+            {"text": word.text, "probability": word.probability} | {kind: _rows(word.map(kind)) for kind in MAP_KINDS}
+            for word in self.words
+        ]
+        return {"model": self.model, "caption": self.text, "truncated": self.truncated, "words": words}
+
+
+def _rows(heat: np.ndarray | None) -> list[list[float]] | None:
+    return None if heat is None else heat.astype(float).round(6).tolist()
