@@ -1,0 +1,72 @@
+"""COCO: `captions_SPLIT*.json`, with boxes from `instances_SPLIT*.json` and class names from `synonyms.txt`."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+from core.datasets.files import read_lines, reading
+from core.datasets.lexicon import Lexicon, class_lexicon
+from core.datasets.sample import Box, Sample, Split
+from core.errors import DatasetError
+
+_SPLIT_NAMES = {"train": ("train",), "dev": ("dev", "val"), "test": ("test",)}
+
+
+def _caption_files(folder: Path, split_name: str = "") -> list[Path]:
+    pattern = f"captions_{split_name}*.json"
+    return sorted([*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")])
+
+
+def is_coco(folder: Path) -> bool:
+    return bool(_caption_files(folder))
+
+
+def read_coco(folder: Path, split: Split) -> list[Sample]:
+    files = [file for name in _SPLIT_NAMES[split] for file in _caption_files(folder, name)]
+    if not files:
+        return []
+    if len(files) > 1:
+        # COCO's 2014 and 2017 splits share photos, so a guess could put dev photos into training.
+        raise DatasetError(f"{folder}: {' and '.join(file.name for file in files)} are both a {split} split; keep one")
+    (file,) = files
+    split_name = file.stem.removeprefix("captions_")
+    candidates = (folder / split_name, folder / "images" / split_name, folder / "images")
+    photos = next((candidate for candidate in candidates if candidate.is_dir()), folder)
+    boxes, classes = _read_instances(file.with_name(f"instances_{split_name}.json"))
+    lexicon = _read_lexicon(folder / "synonyms.txt", classes)
+    with reading(file):
+        content = json.loads(file.read_bytes())
+        paths = {image["id"]: photos / image["file_name"] for image in content["images"]}
+        captions = defaultdict(list)
+        for annotation in content["annotations"]:
+            if annotation["image_id"] not in paths:
+                raise DatasetError(f"{file}: a caption names image {annotation['image_id']!r}, which is not listed")
+            if caption := " ".join(annotation["caption"].split()):
+                captions[annotation["image_id"]].append(caption)
+    return [
+        Sample(image_id, path, tuple(captions[image_id]), dict(boxes.get(image_id, {})), lexicon)
+        for image_id, path in paths.items()
+        if image_id in captions
+    ]
+
+
+def _read_instances(file: Path) -> tuple[dict[int | str, dict[str, list[Box]]], list[str]]:
+    if not file.exists():
+        return {}, []
+    boxes: dict[int | str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
+    with reading(file):
+        content = json.loads(file.read_bytes())
+        classes = {category["id"]: category["name"] for category in content["categories"]}
+        sizes = {image["id"]: (image["width"], image["height"]) for image in content["images"]}
+        for annotation in content["annotations"]:
+            left, top, width, height = annotation["bbox"]
+            across, down = sizes[annotation["image_id"]]
+            box = Box(left / across, top / down, (left + width) / across, (top + height) / down)
+            boxes[annotation["image_id"]][classes[annotation["category_id"]]].append(box)
+    return boxes, list(classes.values())
+
+
+def _read_lexicon(file: Path, classes: list[str]) -> Lexicon:
+    lines = read_lines(file) if file.exists() else []
+    rows = [[name.strip() for name in line.split(",") if name.strip()] for line in lines]
+    return class_lexicon([*([name] for name in classes), *filter(None, rows)])

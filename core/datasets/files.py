@@ -1,0 +1,27 @@
+"""Read a dataset's text files, naming the file when that fails."""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tarfile import TarError
+
+from core.errors import DatasetError
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DatasetError(f"{path}: {error.strerror or error}") from error
+    except KeyError as error:
+        raise DatasetError(f"{path}: {error} is missing") from error
+    except (ValueError, TypeError, AttributeError, SyntaxError, EOFError, TarError, ZeroDivisionError) as error:
+        raise DatasetError(f"{path}: not in the expected format ({error})") from error
+
+
+def read_lines(path: Path) -> list[str]:
+    """The non-empty lines of a UTF-8 file, which may be gzipped."""
+    with reading(path), (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        return [line for line in map(str.strip, file) if line]
