@@ -1,0 +1,16 @@
+"""Photos in; captions and maps out. Importing this loads no model library."""
+
+import os
+
+# These libraries report usage unless told not to before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+from core.caption import Caption, Word
+from core.controls import Decoding, Steering
+from core.errors import PhotoError, StudioError
+from core.grounding import ground
+from core.models.registry import list_models, load
+
+__version__ = "0.1.0"
+__all__ = ["Caption", "Decoding", "PhotoError", "Steering", "StudioError", "Word", "ground", "list_models", "load"]

@@ -1,0 +1,1 @@
+"""Captioners and their registry."""

@@ -1,0 +1,1 @@
+"""The default model: SmolVLM-256M with an adapter."""

@@ -1,0 +1,87 @@
+"""The contract of every registered model."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from core import Decoding, Steering, StudioError, list_models, load
+from core.paths import SHIPPED_CHECKPOINTS
+
+
+@pytest.fixture(scope="module", params=[entry.name for entry in list_models()])
+def captioner(request):
+    return load(request.param, "cpu")
+
+
+@pytest.fixture(scope="module")
+def captions(captioner, examples):
+    return [captioner.caption(path) for path in examples.values()]
+
+
+def test_each_word_has_a_probability_and_the_maps_that_are_declared(captioner, captions):
+    for caption in captions:
+        assert [word.text for word in caption.words] == caption.text.split() != []
+        assert (caption.model, caption.truncated) == (captioner.name, False)
+        for word in caption.words:
+            assert 0 < word.probability <= 1
+            assert (word.attention is not None) == ("attention" in captioner.entry.abilities)
+            if word.attention is not None:
+                assert (word.attention.ndim, word.attention.sum()) == (2, pytest.approx(1, abs=1e-4))
+                assert word.attention.min() >= 0
+        assert json.loads(json.dumps(caption.to_dict(), allow_nan=False))["caption"] == caption.text
+
+
+def test_different_photos_get_different_captions(captions):
+    assert len({caption.text for caption in captions}) == len(captions)
+
+
+def test_batches_and_threads_agree_with_single_photos(captioner, captions, examples):
+    texts = [caption.text for caption in captions]
+    batched = list(captioner.caption_all(map(Image.open, examples.values())))
+    assert [caption.text for caption in batched] == texts
+    assert np.allclose(batched[1].words[1].attention, captions[1].words[1].attention, atol=0.05)
+    with ThreadPoolExecutor(2) as pool:
+        assert [caption.text for caption in pool.map(captioner.caption, list(examples.values())[:2])] == texts[:2]
+
+
+def test_greedy_batches_agree_with_single_photos(captioner, examples):
+    photos, greedy = list(examples.values())[:3], Decoding(beams=1)
+    alone = [captioner.caption(photo, decoding=greedy).text for photo in photos]
+    assert [caption.text for caption in captioner.caption_all(photos, decoding=greedy)] == alone
+
+
+def test_a_stream_grows_to_the_caption(captioner, captions, examples):
+    drafts = list(captioner.stream(next(iter(examples.values()))))
+    assert len(drafts[0].words) == 1
+    assert drafts[-1] == captions[0]
+
+
+def test_a_caption_cut_short_says_so(captioner, examples):
+    *drafts, last = captioner.stream(examples["cat"], decoding=Decoding(max_tokens=1))
+    assert last.truncated
+    assert last.to_dict()["truncated"]
+    assert not any(draft.truncated for draft in drafts)
+
+
+@pytest.mark.parametrize("control", [{"objects": ["cup"]}, {"template": "DET NOUN"}, {"style": "romantic"}])
+def test_a_control_that_is_not_declared_is_refused(captioner, examples, control):
+    with pytest.raises(StudioError, match=f"cannot be steered by {next(iter(control))}"):
+        captioner.caption(examples["cat"], Steering(**control))
+
+
+def test_the_weights_have_a_card(captioner):
+    card = (SHIPPED_CHECKPOINTS / captioner.name / "README.md").read_text(encoding="utf-8")
+    assert f"caption-studio train {captioner.name}" in card
+    assert "non-commercial" in card
+
+
+def test_unknown_names_list_the_choices():
+    with pytest.raises(StudioError, match=r"Unknown model 'stdio'.*studio"):
+        load("stdio")
+    with pytest.raises(StudioError, match=r"Unknown device 'gpu'.*cuda"):
+        load("studio", "gpu")
+    with pytest.raises(StudioError, match=r"'cuda:99' is not available.*cpu"):
+        load("studio", "cuda:99")

@@ -1,0 +1,34 @@
+"""The GPU path. Its code also runs on the CPU, as `TorchRunner`, in test_studio.py."""
+
+import numpy as np
+import pytest
+import torch
+
+from core import ground, load
+from core.runtime import resolve_device
+
+GPUS = [
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")),
+    pytest.param("mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an Apple GPU")),
+]
+
+
+def test_auto_takes_a_gpu_where_there_is_one():
+    expected = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    assert resolve_device("auto") == expected
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_a_gpu_captions_like_the_cpu(device, studio, examples):
+    photos = [examples["cat"], examples["coffee"]]
+    on_gpu = load("studio", device).caption_all(photos)
+    for subject, ours, theirs in zip(("cat", "coffee"), on_gpu, studio.caption_all(photos), strict=True):
+        assert subject in ours.text
+        assert ours.words[0].probability == pytest.approx(theirs.words[0].probability, abs=0.1)
+        assert np.abs(ours.words[0].attention - theirs.words[0].attention).sum() < 0.3
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_a_gpu_grounds_like_the_cpu(device, examples):
+    ours, theirs = (ground(examples["coffee"], "spoon", where).words[0].grounding for where in (device, "cpu"))
+    assert np.abs(ours - theirs).sum() < 0.4
