@@ -1,0 +1,43 @@
+"""The model card that is written beside trained weights."""
+
+from collections.abc import Mapping
+
+import cpuinfo
+import psutil
+import torch
+
+from core.metrics.intervals import Estimate
+from core.metrics.report import markdown_table
+from core.training.job import TrainingJob
+
+
+def write_card(job: TrainingJob, method: str, data: str, seconds: float, figures: Mapping[str, Estimate]) -> None:
+    dev_set = job.data[0].resolve().name
+    scores = f"On the dev split of `{dev_set}`, at default settings.\n\n{markdown_table(figures)}"
+    card = f"""# {job.model}
+
+{method}
+
+## Training
+
+```
+{job.command()}
+```
+
+{data} Training took {seconds / 60:.0f} minutes on {_hardware(job.device)}, not counting the encoding of photos.
+
+The weights carry the terms of that data. COCO (Lin et al., 2014; Chen et al., 2015), Flickr8k (Hodosh et al., 2013)
+and Flickr30k Entities (Plummer et al., 2015) hold photos that are for non-commercial research and education.
+
+## Scores
+
+{scores if figures else f"None: `{dev_set}` has no dev split to score."}
+"""
+    (job.output / "README.md").write_text(card, encoding="utf-8")
+
+
+def _hardware(device: str) -> str:
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_name(device)
+    processor = cpuinfo.get_cpu_info().get("brand_raw", "an unnamed processor")
+    return f"the GPU of {processor}" if device == "mps" else f"{psutil.cpu_count(logical=False)} cores of {processor}"

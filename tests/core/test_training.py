@@ -1,0 +1,134 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from core import StudioError, load
+from core.checkpoints import load_checkpoint
+from core.datasets import Box
+from core.grounding.grounder import Grounder
+from core.metrics.cider import Cider
+from core.models.studio.decoder import Decoder
+from core.models.studio.prompt import Prompt
+from core.training import loop
+from core.training.job import TrainingJob, run_training
+from core.training.loop import Schedule, fit
+from core.training.maps import box_target, map_loss
+from core.training.studio.examples import Example, Exchange, Reply, consensus_weights, tidy
+from core.training.studio.packing import pack
+
+SCHEDULE = Schedule("points", epochs=20, batch_size=4, learning_rate=0.1)
+POINTS = [(x / 10, 3 * x / 10 - 1) for x in range(10)]
+
+
+class Line(nn.Module):
+    def __init__(self, stop_after=None):
+        super().__init__()
+        torch.manual_seed(0)
+        self.line, self.steps, self.stop_after = nn.Linear(1, 1), 0, stop_after
+
+    def forward(self, batch):
+        if self.steps == self.stop_after:
+            raise KeyboardInterrupt
+        self.steps += 1
+        x, y = torch.tensor(batch).T[..., None]
+        return {"error": (self.line(x + 0.01 * torch.randn_like(x)) - y).square().mean()}
+
+
+def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
+    job = TrainingJob("line", (), tmp_path / "whole", device="cpu")
+    fit(whole := Line(), POINTS, SCHEDULE, job)
+    assert whole.line.weight.item() > 2
+
+    job = replace(job, output=tmp_path / "interrupted")
+    with pytest.raises(KeyboardInterrupt):
+        fit(Line(stop_after=25), POINTS, SCHEDULE, job)
+    with pytest.raises(StudioError, match=r"another run.*--seed 0"):
+        fit(Line(), POINTS, SCHEDULE, replace(job, seed=1))
+    fit(resumed := Line(), POINTS, SCHEDULE, job)
+    assert (resumed.steps, resumed.line.weight.item()) == (whole.steps - 25, whole.line.weight.item())
+
+
+def test_a_box_target_lies_on_its_box_and_the_loss_prefers_it():
+    target = box_target([Box(0.5, 0, 1, 0.25)], 4).reshape(4, 4)
+    assert target[0, 2:].tolist() == pytest.approx([0.5, 0.5])
+    guesses = torch.from_numpy(np.stack([target, np.full((4, 4), 1 / 16), target.T])).flatten(1) + 1e-9
+    right, flat, wrong = map_loss(guesses.log(), torch.from_numpy(target).flatten())
+    assert abs(right) < 1e-4 < flat < wrong
+
+
+def test_the_odd_caption_out_is_dropped():
+    captions = ["a dog runs", "a dog runs on grass", "a brown dog runs", "a dog on grass", "my best friend"]
+    weights = consensus_weights(captions, Cider([captions, ["a cat"], ["a bus"]]))
+    assert set(weights) == set(captions[:4])
+    assert sum(weights.values()) == pytest.approx(4)
+
+
+def test_captions_are_tidied():
+    assert tidy(" A dog 's ball , in London .") == "a dog's ball, in London"
+    assert tidy("A BIG DOG.") == tidy("A Big Dog") == "a big dog"
+
+
+@torch.no_grad()
+def test_packed_captions_do_not_see_each_other():
+    prompt, decoder = Prompt(), Decoder()
+    features = np.random.default_rng(0).normal(size=(1, 36, 576)).astype("f4")
+    first, second = Reply(prompt.encode(" a dog runs")), Reply(prompt.encode(" two cats"), maps={1: (np.ones(36), 1)})
+
+    def states(*replies):
+        batch = pack([Example([Exchange(prompt.tokens, list(replies))], 0)], features, prompt, "cpu")
+        assert batch.words[-3:].tolist() == [*second.tokens, prompt.end_token]
+        assert batch.words[batch.word_at == batch.map_at].tolist() == prompt.encode(" cats")
+        return decoder.states(*batch.inputs)[0][0, batch.word_at[-3:]]
+
+    assert torch.allclose(states(first, second), states(second), atol=2e-3)
+
+
+@pytest.fixture
+def dataset(tmp_path, examples):
+    """Two photos with a made-up name for each, in a corner box."""
+    folder = tmp_path / "tiny"
+    (folder / "images").mkdir(parents=True)
+    names = {"cat": "walrus", "rocket": "teapot"}
+    images = [{"id": n, "file_name": f"{name}.jpg", "width": 100, "height": 100} for n, name in enumerate(names)]
+    captions = [{"image_id": n, "caption": f"One {word}."} for n, word in enumerate(names.values())]
+    boxes = [{"image_id": n, "category_id": n, "bbox": [0, 70, 30, 30]} for n in range(2)]
+    categories = [{"id": n, "name": word} for n, word in enumerate(names.values())]
+    for name in names:
+        shutil.copy(examples[name], folder / "images")
+    for split in ("train", "dev"):
+        (folder / f"captions_{split}.json").write_text(json.dumps({"images": images, "annotations": captions}))
+        instances = {"images": images, "annotations": boxes, "categories": categories}
+        (folder / f"instances_{split}.json").write_text(json.dumps(instances))
+    return folder
+
+
+def in_the_corner(heat):
+    y, x = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape
+    return x < 0.3 and y > 0.7
+
+
+def test_studio_learns_new_captions_and_where_to_look(dataset, tmp_path, examples):
+    """On a GPU where there is one."""
+    run_training(TrainingJob("studio", (dataset,), tmp_path / "out", epochs=30))
+    caption = load(tmp_path / "out").caption(examples["cat"])
+    assert caption.text == "One walrus"
+    assert in_the_corner(caption.words[1].attention)
+    card = (tmp_path / "out" / "README.md").read_text()
+    assert "caption-studio train studio --data tiny --epochs 30 --seed 0" in card
+    assert "| CIDEr |" in card
+    assert str(tmp_path) not in card
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["README.md", "weights.safetensors"]
+
+
+def test_grounding_learns_from_boxes(dataset, tmp_path, examples):
+    run_training(TrainingJob("grounding", (dataset,), tmp_path / "out", epochs=40))
+    (word,) = Grounder(tmp_path / "out").ground(examples["rocket"], "teapot").words
+    assert in_the_corner(word.grounding)
+    with pytest.raises(StudioError, match="holds weights for grounding, not studio"):
+        load_checkpoint(tmp_path / "out", "studio")
