@@ -1,0 +1,38 @@
+"""The `caption-studio` command. Each subcommand imports its libraries when it runs, which keeps `--help` instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import core
+from app.cli.caption import caption
+from app.cli.messages import say
+from app.cli.models import models
+from app.cli.serve import serve
+from app.cli.train import train
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (serve, caption, models, train):
+    cli.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(core.__version__)
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """Caption photos, and see where each word came from."""
+
+
+def main() -> None:
+    try:
+        cli(prog_name="caption-studio")
+    except (core.StudioError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

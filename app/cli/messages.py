@@ -1,0 +1,10 @@
+"""Progress and errors go to standard error; standard output is for results."""
+
+import sys
+
+
+def say(message: str) -> None:
+    from core.progress import Bar
+    from core.runs.formats import printable
+
+    Bar.write(printable(message), file=sys.stderr)

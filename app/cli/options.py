@@ -1,0 +1,8 @@
+"""Options that several subcommands share."""
+
+from typing import Annotated
+
+import typer
+
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+Model = Annotated[str, typer.Option(help="A name from `models`, or a folder that `train` wrote.")]

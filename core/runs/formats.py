@@ -1,0 +1,102 @@
+"""The formats that put all captions in one stream."""
+
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.caption import Caption
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+_COCO_STEM = re.compile(r"(?:COCO_[a-z]+\d{4}_)?([0-9]{1,15})")
+
+
+def printable(text: str) -> str:
+    """A file's name may hold line breaks or terminal escapes."""
+    return _CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class Format(ABC):
+    opening = separator = closing = ""
+
+    @abstractmethod
+    def entry(self, image: str, caption: Caption) -> str: ...
+
+    @abstractmethod
+    def resume(self, content: str) -> tuple[str, set[int | str]]:
+        """The start of `content` that new entries follow, and the keys of the photos in it."""
+
+    def key(self, image: str) -> int | str:
+        return os.path.abspath(image)
+
+
+class Lines(Format):
+    @abstractmethod
+    def image_in(self, line: str) -> str: ...
+
+    def resume(self, content: str) -> tuple[str, set[int | str]]:
+        *lines, unended = content.split("\n")
+        try:
+            self.image_in(unended)
+        except ValueError:  # nothing, or what a crash left of a line
+            content = content.removesuffix(unended)
+        else:  # an editor dropped the last line break
+            lines.append(unended)
+            content += "\n"
+        return content, {self.key(self.image_in(line)) for line in lines if line.strip()}
+
+
+class Text(Lines):
+    def __init__(self, with_names: bool) -> None:
+        self._with_names = with_names
+
+    def entry(self, image: str, caption: Caption) -> str:
+        return f"{printable(image)}\t{caption.marked_text}\n" if self._with_names else f"{caption.marked_text}\n"
+
+    def image_in(self, line: str) -> str:
+        if "\t" not in line:
+            raise ValueError(f"no tab after the photo's name in {line[:60]!r}")
+        return line.partition("\t")[0]
+
+    def key(self, image: str) -> int | str:
+        return super().key(printable(image))
+
+
+class JsonLines(Lines):
+    def entry(self, image: str, caption: Caption) -> str:
+        row = {"image": image, "model": caption.model, "caption": caption.text, "truncated": caption.truncated}
+        return json.dumps(row, ensure_ascii=False) + "\n"
+
+    def image_in(self, line: str) -> str:
+        try:
+            return json.loads(line)["image"]
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"not a JSON object with an image: {line[:60]!r}") from None
+
+
+class CocoResults(Format):
+    opening, separator, closing = "[", ",", "\n]\n"
+
+    def __init__(self, images: Sequence[str]) -> None:
+        """A photo's id is the number in a COCO file name, or its path if that is missing or shared."""
+        numbers = {image: int(match[1]) for image in images if (match := _COCO_STEM.fullmatch(Path(image).stem))}
+        uses = Counter(numbers.values())
+        self._numbers = {image: number for image, number in numbers.items() if uses[number] == 1}
+
+    def entry(self, image: str, caption: Caption) -> str:
+        row = {"image_id": self._numbers.get(image, image), "caption": caption.text}
+        return "\n" + json.dumps(row | ({"truncated": True} if caption.truncated else {}), ensure_ascii=False)
+
+    def key(self, image: str) -> int | str:
+        return self._numbers.get(image, os.path.abspath(image))
+
+    def resume(self, content: str) -> tuple[str, set[int | str]]:
+        try:
+            ids = [row["image_id"] for row in json.loads(content)]
+        except (KeyError, TypeError):
+            raise ValueError("not a list of objects with an image_id") from None
+        keys = {os.path.abspath(image_id) if isinstance(image_id, str) else image_id for image_id in ids}
+        return content.rstrip().removesuffix("]").rstrip(), keys

@@ -1,0 +1,117 @@
+"""Where a run's captions go. Making an output only checks it; nothing is written before the first caption."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.caption import Caption
+from core.errors import StudioError
+from core.paths import replacing
+from core.progress import Bar
+from core.runs.formats import Format
+from core.runs.settings import Settings, record_settings, require_same_settings
+
+RECORD_NAME = ".caption-studio.json"
+
+
+def _encoded(text: str) -> bytes:
+    # File names need not be valid UTF-8; this gives their bytes back.
+    return text.encode("utf-8", "surrogateescape")
+
+
+class Output(ABC):
+    def holds(self, image: str) -> bool:
+        return False
+
+    @abstractmethod
+    def add(self, image: str, caption: Caption) -> None: ...
+
+    def close(self) -> None:
+        return
+
+
+class StandardOutput(Output):
+    def __init__(self, layout: Format) -> None:
+        self._layout, self._started = layout, False
+
+    def add(self, image: str, caption: Caption) -> None:
+        self._print(
+            (self._layout.separator if self._started else self._layout.opening) + self._layout.entry(image, caption)
+        )
+        self._started = True
+
+    def close(self) -> None:
+        self._print(("" if self._started else self._layout.opening) + self._layout.closing)
+
+    def _print(self, text: str) -> None:
+        with Bar.external_write_mode():
+            sys.stdout.buffer.write(_encoded(text))
+            sys.stdout.buffer.flush()
+
+
+class FileOutput(Output):
+    """Complete and valid after every caption, so the run can be killed at any point."""
+
+    def __init__(self, path: Path, layout: Format, settings: Settings, overwrite: bool) -> None:
+        self._path, self._layout, self._settings = path, layout, settings
+        self._record = path.with_name(f".{path.name}{RECORD_NAME}")
+        self._kept, self._done = layout.opening, set[int | str]()
+        self._end: int | None = None
+        if path.exists() and not path.is_file():
+            raise StudioError(f"{path} is not a regular file; --output takes a file's name")
+        if path.exists() and path.stat().st_size and not overwrite:
+            if not self._record.exists():
+                raise StudioError(f"{path} exists and is not from an earlier run. Choose another name, or --overwrite")
+            require_same_settings(self._record, settings, path)
+            try:
+                self._kept, self._done = layout.resume(path.read_bytes().decode("utf-8-sig", "surrogateescape"))
+            except ValueError as error:
+                raise StudioError(f"{path} cannot be continued: {error}") from error
+
+    def holds(self, image: str) -> bool:
+        return self._layout.key(image) in self._done
+
+    def add(self, image: str, caption: Caption) -> None:
+        separator = self._layout.separator if self._done or self._end else ""
+        if self._end is None:
+            with replacing(self._path.resolve()) as draft:
+                draft.write_bytes(_encoded(self._kept + self._layout.closing))
+            record_settings(self._record, self._settings)
+            self._end = len(_encoded(self._kept))
+        entry = _encoded(separator + self._layout.entry(image, caption))
+        with self._path.open("r+b") as file:
+            file.seek(self._end)
+            file.write(entry + _encoded(self._layout.closing))
+        self._end += len(entry)
+
+
+class SidecarOutput(Output):
+    def __init__(self, images: Sequence[str], settings: Settings, overwrite: bool) -> None:
+        self._settings, self._overwrite = settings, overwrite
+        self._recorded: set[Path] = set()
+        sharers = defaultdict(list)
+        for image in images:
+            # Letter case does not tell files apart on Windows and macOS.
+            sharers[str(_sidecar(image).absolute()).casefold()].append(image)
+        if clashes := [" and ".join(names) for names in sharers.values() if len(names) > 1]:
+            raise StudioError(f"These photos would share a .txt file, so nothing was written: {'; '.join(clashes)}")
+        for folder in {Path(image).parent for image in images}:
+            if not overwrite and (folder / RECORD_NAME).exists() and any(folder.glob("*.txt")):
+                require_same_settings(folder / RECORD_NAME, settings, folder)
+
+    def holds(self, image: str) -> bool:
+        return not self._overwrite and _sidecar(image).exists() and Path(image).suffix.lower() != ".txt"
+
+    def add(self, image: str, caption: Caption) -> None:
+        sidecar = _sidecar(image)
+        if sidecar.parent not in self._recorded:
+            record_settings(sidecar.with_name(RECORD_NAME), self._settings)
+            self._recorded.add(sidecar.parent)
+        with replacing(sidecar) as draft:
+            draft.write_bytes(_encoded(f"{caption.marked_text}\n"))
+
+
+def _sidecar(image: str) -> Path:
+    return Path(image).with_suffix(".txt")
