@@ -1,0 +1,144 @@
+const tellViewer = (message) => dispatchEvent(new CustomEvent("studio-message", { detail: message }));
+
+// The photo and its words. All maps arrive with the caption, so pointing at things asks nothing of the server.
+function mountViewer(element, trigger) {
+  const LEGENDS = {
+    attention: "Where the model looked as it wrote each word.",
+    grounding: "Where an image-text matcher finds each word.",
+  };
+  const [viewer, problem, frame, photo, heat, list, note, legend] = [
+    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend",
+  ].map((name) => element.querySelector(`.${name}`));
+  const kindButtons = element.querySelectorAll("[data-kind]");
+  const fileButtons = element.querySelectorAll("[data-file]");
+
+  let caption = null;
+  let preferredKind = "attention";
+  let hovered = null;
+  let pinned = null;
+
+  const words = () => caption?.words ?? [];
+  const typed = () => caption !== null && caption.model === null;
+  const kind = () => (typed() ? "grounding" : preferredKind);
+  const hasMaps = () => Boolean(words()[0]?.[kind()]);
+
+  function receive(message) {
+    if (message.download) {
+      Object.assign(document.createElement("a"), { href: message.download.url, download: message.download.name }).click();
+      return;
+    }
+    const redundant = message.state === "done" && !message.error && message.caption?.caption === caption?.caption;
+    if (!redundant) {
+      // Grounding that lands after a complaint must not wipe it away.
+      problem.textContent = message.error ?? "";
+      problem.hidden = !message.error;
+    }
+    if (!message.photo) return;
+    if (photo.getAttribute("src") !== message.photo) photo.src = message.photo;
+    if (message.caption?.caption !== caption?.caption) hovered = pinned = null;
+    caption = message.caption;
+    viewer.dataset.state = message.state;
+    photo.alt = caption?.caption ?? "The chosen photo";
+    showWords();
+    showControls();
+    showMap();
+  }
+
+  // Buttons whose word is unchanged stay, so that only new and revised words fade in and focus is kept.
+  function showWords() {
+    words().forEach((word, index) => {
+      let button = list.children[index];
+      if (button?.firstChild.textContent !== word.text) {
+        const fresh = wordButton(word.text, index);
+        button ? button.replaceWith(fresh) : list.append(fresh);
+        button = fresh;
+      }
+      const percent = word.probability === null ? "" : `${Math.round(100 * word.probability) || "<1"}%`;
+      button.lastChild.textContent = percent;
+      button.style.setProperty("--probability", word.probability ?? 0);
+      button.ariaLabel = percent ? `${word.text}, probability ${percent}` : word.text;
+    });
+    while (list.children.length > words().length) list.lastChild.remove();
+  }
+
+  function wordButton(text, index) {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "word" });
+    button.append(
+      Object.assign(document.createElement("span"), { textContent: text, dir: "auto" }),
+      document.createElement("small"),
+    );
+    button.onpointerenter = () => point(index, pinned);
+    button.onpointerleave = () => point(null, pinned);
+    button.onfocus = button.onclick = () => point(null, index);
+    return button;
+  }
+
+  function showControls() {
+    const state = viewer.dataset.state;
+    for (const button of kindButtons) button.ariaPressed = button.dataset.kind === kind();
+    kindButtons[0].disabled = typed();
+    for (const button of fileButtons) button.disabled = state === "writing" || !hasMaps();
+    legend.textContent = LEGENDS[kind()];
+    if (state === "writing") note.textContent = caption ? "Writing…" : "Looking at the photo…";
+    else if (!hasMaps()) note.textContent = state === "grounding" ? "Finding the words in the photo…" : "";
+    else if (caption.truncated) note.textContent = "Cut short by the length limit. Raise it under Search settings.";
+    else if (typed()) note.textContent = "Point at a word or at the photo. No model wrote this, so it has no attention.";
+    else note.textContent = "Point at a word or at the photo. Under each word is the probability that the model gave it.";
+  }
+
+  function point(nowHovered, nowPinned) {
+    [hovered, pinned] = [nowHovered, nowPinned];
+    showMap();
+  }
+
+  function showMap() {
+    const shown = hovered ?? pinned;
+    const map = words()[shown]?.[kind()];
+    if (map) heatmap.paint(heat, map);
+    heat.classList.toggle("on", Boolean(map));
+    [...list.children].forEach((button, index) => {
+      button.ariaPressed = index === shown;
+      button.tabIndex = index === (pinned ?? 0) ? 0 : -1;
+    });
+  }
+
+  function light(levels) {
+    [...list.children].forEach((button, index) => button.style.setProperty("--lit", levels[index] ?? 0));
+  }
+
+  frame.onpointermove = frame.onpointerdown = (event) => {
+    if (!hasMaps()) return;
+    if (event.type === "pointerdown") point(null, null);
+    const box = frame.getBoundingClientRect();
+    const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+    light(heatmap.claims(words().map((word) => word[kind()]), x, y));
+  };
+  frame.onpointerleave = (event) => event.pointerType === "mouse" && light([]);
+  list.onpointerover = () => light([]);
+  photo.onload = () => frame.style.setProperty("--aspect", photo.naturalWidth / photo.naturalHeight);
+
+  addEventListener("keydown", (event) => {
+    const busyElsewhere = event.target.closest("input, textarea, select, dialog, [role=tab]");
+    if (busyElsewhere || event.altKey || event.ctrlKey || event.metaKey || !list.checkVisibility()) return;
+    const count = words().length;
+    const from = hovered ?? pinned;
+    const to = { ArrowRight: (from ?? -1) + 1, ArrowLeft: (from ?? count) - 1 + count }[event.key];
+    if (event.key === "Escape") point(null, null);
+    if (to === undefined || !count) return;
+    event.preventDefault();
+    list.children[to % count].focus();
+    point(null, to % count);
+  });
+
+  for (const button of kindButtons) {
+    button.onclick = () => {
+      preferredKind = button.dataset.kind;
+      showControls();
+      showMap();
+    };
+  }
+  for (const button of fileButtons) {
+    button.onclick = () => trigger("download", { file: button.dataset.file === "json" ? "json" : kind() });
+  }
+  addEventListener("studio-message", (event) => event.detail && receive(event.detail));
+}
