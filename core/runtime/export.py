@@ -6,10 +6,11 @@ from pathlib import Path
 
 import onnx
 import torch
+from onnx_ir.passes.common import DeduplicateInitializersPass
 
 from core.paths import replacing
 from core.runtime.exportable import Exportable
-from core.runtime.int8 import INT8_MATMUL, OPSET, use_int8
+from core.runtime.int8 import BLOCK, INT8_MATMUL, OPSET, use_int8
 
 
 def export_graph(module: Exportable, path: Path) -> None:
@@ -23,6 +24,8 @@ def export_graph(module: Exportable, path: Path) -> None:
         verbose=False,
     )
     assert program is not None
+    # With one rotation matrix, layers that read the same input share its rotation and rounding.
+    DeduplicateInitializersPass(size_limit=BLOCK**2)(program.model)
     graph = program.model_proto
     graph.functions.append(onnx.parser.parse_function(INT8_MATMUL))
     graph.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))

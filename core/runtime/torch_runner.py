@@ -14,7 +14,7 @@ class TorchRunner:
         self._bfloat16 = self._device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
     def __call__(self, *inputs: Any) -> list[Any]:
-        with torch.inference_mode(), torch.autocast("cuda", torch.bfloat16, enabled=self._bfloat16):
+        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=self._bfloat16):
             outputs = self._module(*(torch.as_tensor(value, device=self._device) for value in inputs))
         return list(outputs) if isinstance(outputs, tuple) else [outputs]
 
