@@ -8,9 +8,22 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 from core.caption import Caption, Word
 from core.controls import Decoding, Steering
-from core.errors import PhotoError, StudioError
+from core.errors import ControlError, PhotoError, StudioError
+from core.grammar import template_of
 from core.grounding import ground
 from core.models.registry import list_models, load
 
 __version__ = "0.1.0"
-__all__ = ["Caption", "Decoding", "PhotoError", "Steering", "StudioError", "Word", "ground", "list_models", "load"]
+__all__ = [
+    "Caption",
+    "ControlError",
+    "Decoding",
+    "PhotoError",
+    "Steering",
+    "StudioError",
+    "Word",
+    "ground",
+    "list_models",
+    "load",
+    "template_of",
+]

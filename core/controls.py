@@ -2,24 +2,76 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from core.errors import StudioError
+from core.errors import ControlError
+from core.grammar.tags import Template, parse_template
 
 MAX_BEAMS = 32
 MAX_TOKENS = 256
+MAX_OBJECTS = 3
+MAX_BANNED = 100
+MAX_PHRASE_WORDS = 5
+MAX_OPENING_WORDS = 15
+_CHARACTERS_A_WORD = 12
 
 
 @dataclass(frozen=True)
 class Steering:
-    """What the sentence should say. A model refuses a control that is not among its abilities."""
+    """What the sentence should say. A model refuses a control that it cannot honour. A blank control is none."""
 
     objects: Sequence[str] = ()
+    """Words or phrases that must appear, in any inflection."""
     template: str | None = None
+    """A Universal Dependencies tag for each word."""
     style: str | None = None
+    banned: Sequence[str] = ()
+    """Words or phrases that must not appear, in any inflection."""
+    opening: str | None = None
+    """The sentence's first words."""
+    only_if_seen: bool = False
+    """Leave out a guiding object where the photo does not seem to hold it."""
+
+    def __post_init__(self) -> None:
+        openings = _phrases("opening", [self.opening or ""], 1, MAX_OPENING_WORDS)
+        tidied = {
+            "objects": _phrases("guiding object", self.objects, MAX_OBJECTS, MAX_PHRASE_WORDS),
+            "banned": _phrases("banned word", self.banned, MAX_BANNED, MAX_PHRASE_WORDS),
+            "opening": next(iter(openings), None),
+            "template": " ".join(parse_template(self.template)) if (self.template or "").strip() else None,
+            "style": (self.style or "").strip().lower() or None,
+        }
+        vars(self).update(tidied)
+
+    @property
+    def tags(self) -> Template:
+        return tuple((self.template or "").split())
 
     def abilities_needed(self) -> list[str]:
-        controls = {"objects": self.objects, "template": self.template, "style": self.style}
+        controls = {
+            "objects": self.objects or self.banned or self.opening,
+            "template": self.template,
+            "style": self.style,
+        }
         return [ability for ability, value in controls.items() if value]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The controls in use, as JSON has them."""
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items() if value}
+
+
+def _phrases(kind: str, given: Sequence[str], limit: int, max_words: int) -> tuple[str, ...]:
+    spaced = (" ".join(phrase.split()) for phrase in ([given] if isinstance(given, str) else given))
+    phrases = tuple({phrase.lower(): phrase for phrase in spaced if phrase}.values())
+    if len(phrases) > limit:
+        raise ControlError(f"Too many {kind}s: {len(phrases)}, and the limit is {limit}")
+    for phrase in phrases:
+        if len(phrase.split()) > max_words or len(phrase) > _CHARACTERS_A_WORD * max_words:
+            size = f"{max_words} words and {_CHARACTERS_A_WORD * max_words} characters"
+            raise ControlError(f"The {kind} {phrase[:40]!r}… is too long: the limit is {size}")
+        if not (phrase.isprintable() and any(map(str.isalnum, phrase))):
+            raise ControlError(f"The {kind} {phrase!r} is not a word")
+    return phrases
 
 
 @dataclass(frozen=True)
@@ -49,4 +101,4 @@ class Decoding:
         }
         for name, (low, high) in ranges.items():
             if not low <= getattr(self, name) <= high:
-                raise StudioError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+                raise ControlError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")

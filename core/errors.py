@@ -11,3 +11,7 @@ class PhotoError(StudioError):
 
 class DatasetError(StudioError):
     """A dataset that is missing or malformed."""
+
+
+class ControlError(StudioError):
+    """Controls that are unknown, or that cannot all be met."""

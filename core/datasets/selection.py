@@ -6,18 +6,14 @@ from itertools import zip_longest
 from pathlib import Path
 
 from core.datasets import Sample, read_dataset
+from core.datasets.styled import StyledCaption, read_styled
 from core.errors import DatasetError
+from core.grammar.people import PEOPLE
 from core.text import bare_words
-
-_PEOPLE = frozenset({
-    "man", "men", "woman", "women", "person", "people", "boy", "boys", "girl", "girls", "child", "children", "kid",
-    "kids", "baby", "toddler", "guy", "guys", "lady", "ladies", "player", "players", "skier", "surfer", "skateboarder",
-    "snowboarder", "rider", "someone", "crowd",
-})  # fmt: skip
 
 
 def mentions_people(sample: Sample) -> bool:
-    return not _PEOPLE.isdisjoint(bare_words(" ".join(sample.captions)))
+    return not PEOPLE.isdisjoint(bare_words(" ".join(sample.captions)))
 
 
 def training_samples(folders: Sequence[Path], limit: int | None, seed: int) -> list[Sample]:
@@ -37,3 +33,12 @@ def training_samples(folders: Sequence[Path], limit: int | None, seed: int) -> l
             samples = [sample for pair in alternating for sample in pair if sample][: limit - len(chosen)]
         chosen += samples
     return chosen
+
+
+def training_styles(files: Sequence[Path], folders: Sequence[Path]) -> list[StyledCaption]:
+    """Styled captions, less those of photos outside the training splits."""
+    rows = [row for path in files for row in read_styled(path) if row.caption]
+    if not rows:
+        return []
+    allowed = {None, *(sample.photo.name for folder in folders for sample in read_dataset(folder, "train"))}
+    return [row for row in rows if row.image in allowed]

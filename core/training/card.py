@@ -10,10 +10,13 @@ from core.metrics.intervals import Estimate
 from core.metrics.report import markdown_table
 from core.training.job import TrainingJob
 
+_STYLE_CREDIT = "FlickrStyle10K (Gan et al., 2017) and SentiCap (Mathews et al., 2016) are research data too."
+
 
 def write_card(job: TrainingJob, method: str, data: str, seconds: float, figures: Mapping[str, Estimate]) -> None:
     dev_set = job.data[0].resolve().name
     scores = f"On the dev split of `{dev_set}`, at default settings.\n\n{markdown_table(figures)}"
+    styles = f"\n{_STYLE_CREDIT}" if job.styled else ""
     card = f"""# {job.model}
 
 {method}
@@ -27,7 +30,7 @@ def write_card(job: TrainingJob, method: str, data: str, seconds: float, figures
 {data} Training took {seconds / 60:.0f} minutes on {_hardware(job.device)}, not counting the encoding of photos.
 
 The weights carry the terms of that data. COCO (Lin et al., 2014; Chen et al., 2015), Flickr8k (Hodosh et al., 2013)
-and Flickr30k Entities (Plummer et al., 2015) hold photos that are for non-commercial research and education.
+and Flickr30k Entities (Plummer et al., 2015) hold photos that are for non-commercial research and education.{styles}
 
 ## Scores
 

@@ -59,8 +59,8 @@ class PointAtBoxes(nn.Module):
 
 
 def train_grounding(job: TrainingJob) -> None:
-    if job.text:
-        raise StudioError("grounding learns from boxes, so it cannot use --text")
+    if job.text or job.styled:
+        raise StudioError("grounding learns from boxes, so it cannot use --text or --styled")
     samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if _labels_by_name(sample)]
     if not samples:
         raise DatasetError("grounding needs boxes (COCO instances or Flickr30k Entities), and the data has none")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from core.checkpoints import WEIGHTS_FILE
 from core.errors import StudioError
+from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
 from core.models.registry import list_models
 from core.runtime import resolve_device
@@ -27,12 +28,16 @@ class TrainingJob:
     """None is the recipe's own number."""
     seed: int = 0
     device: str = "auto"
+    styled: tuple[Path, ...] = ()
+    """Files of captions in a style."""
 
     def command(self) -> str:
         """With bare file names: cards get shared, and paths are private."""
         words = ["caption-studio", "train", self.model]
         for folder in self.data:
             words += ["--data", folder.resolve().name]
+        for path in self.styled:
+            words += ["--styled", path.name]
         options = {"text": self.text and self.text.name, "max-photos": self.max_photos, "epochs": self.epochs}
         for name, value in options.items():
             if value:
@@ -42,7 +47,8 @@ class TrainingJob:
 
 def run_training(job: TrainingJob) -> None:
     """Write weights and a card to `job.output`. Run again after an interruption, it continues."""
-    trainers = {entry.name: entry.trainer for entry in list_models()} | {GROUNDING_MODEL: GROUNDING_TRAINER}
+    trainers = {entry.name: entry.trainer for entry in list_models()}
+    trainers |= {GROUNDING_MODEL: GROUNDING_TRAINER, TAGGER_MODEL: TAGGER_TRAINER}
     if job.model not in trainers:
         raise StudioError(f"Unknown model {job.model!r}. Choose from: {', '.join(trainers)}")
     if (job.output / WEIGHTS_FILE).exists():
