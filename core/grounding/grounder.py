@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+from threading import Condition
 
 import numpy as np
+from cachetools import cached
 
 from core.caption import Caption, Word
 from core.checkpoints import load_checkpoint
@@ -22,6 +23,8 @@ from core.text import bare_words
 
 MAX_WORDS = 256
 MAX_CHARACTERS = 4000
+_BEST_PATCHES = 8
+_SEEN_FROM = 0.05  # nine in ten of the things that COCO's training captions name reach this
 
 
 class Grounder:
@@ -30,6 +33,7 @@ class Grounder:
         device = resolve_device(device)
         self._compounds = Lexicon({name: name for name in checkpoint.settings["compounds"]})
         self.encode = siglip_patches(device)
+        self._mean_word = checkpoint.weights["mean_word"]
         self._words = siglip_words(device)
         network = Network("matcher", "core.grounding.matcher:trained_matcher", checkpoint.digest, (str(folder),))
         self._matcher = open_network(network, device)
@@ -45,6 +49,15 @@ class Grounder:
         maps = self.maps(patches, queries)
         words = (replace(word, grounding=heat) for word, heat in zip(caption.words, maps, strict=True))
         return replace(caption, words=tuple(words))
+
+    def sees(self, patches: np.ndarray, phrases: Sequence[str]) -> list[bool]:
+        return (self.likeness(patches, phrases) >= _SEEN_FROM).tolist()
+
+    def likeness(self, patches: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
+        """Each phrase's mean cosine with the few patches that are most like it."""
+        words = self._words(phrases) - self._mean_word
+        cosines = words @ patches.T / np.linalg.norm(words, axis=1, keepdims=True)
+        return np.sort(cosines, axis=1)[:, -_BEST_PATCHES:].mean(axis=1)
 
     def maps(self, patches: np.ndarray, queries: Sequence[str]) -> np.ndarray:
         """[queries, rows, columns]."""
@@ -62,6 +75,6 @@ def as_caption(sentence: str | Caption) -> Caption:
     return sentence if isinstance(sentence, Caption) else Caption(tuple(Word(word) for word in text.split()))
 
 
-@cache
+@cached({}, condition=Condition())  # threads that ask together share one load
 def shipped_grounder(device: str) -> Grounder:
     return Grounder(SHIPPED_CHECKPOINTS / GROUNDING_MODEL, device)

@@ -1,5 +1,6 @@
 """The one way in for photos, shared by models, previews and figures."""
 
+import hashlib
 import os
 import warnings
 from pathlib import Path
@@ -48,6 +49,10 @@ def square_pixels(photo: Image.Image, side: int) -> np.ndarray:
     """[3, side, side] in -1..1. Stretching, not cropping, keeps maps valid over the whole photo."""
     square = photo.resize((side, side), Image.Resampling.BICUBIC)
     return np.asarray(square, dtype=np.float32).transpose(2, 0, 1) / 127.5 - 1
+
+
+def fingerprint(photo: Image.Image) -> tuple[tuple[int, int], bytes]:
+    return photo.size, hashlib.sha256(photo.tobytes()).digest()
 
 
 def _check_file(path: Path, name: str) -> None:
