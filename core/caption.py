@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from core.controls import Steering
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -22,6 +24,8 @@ class Word:
     """Where the model looked as it wrote the word."""
     grounding: np.ndarray | None = field(default=None, repr=False, compare=False)
     """Where an image-text matcher finds the word."""
+    tag: str | None = None
+    """The template's tag that the word fills."""
 
     def map(self, kind: MapKind) -> np.ndarray | None:
         return self.attention if kind == "attention" else self.grounding
@@ -34,6 +38,10 @@ class Caption:
     """None for a sentence that a person typed."""
     truncated: bool = False
     """The length limit, not the model, ended the sentence."""
+    steering: Steering = field(default_factory=Steering)
+    """The controls that the sentence was written under."""
+    unseen: tuple[str, ...] = ()
+    """Guiding objects that the photo does not seem to hold."""
 
     @property
     def text(self) -> str:
@@ -41,19 +49,27 @@ class Caption:
 
     @property
     def marked_text(self) -> str:
-        """For formats that have nowhere else to say that a caption was cut short."""
-        return f"{self.text} [truncated]" if self.truncated else self.text
+        """For formats that have nowhere else to say what is wrong with a caption."""
+        marks = [self.truncated and "truncated", self.unseen and f"not seen: {', '.join(self.unseen)}"]
+        return self.text + "".join(f" [{mark}]" for mark in marks if mark)
 
     def __str__(self) -> str:
         return self.text
 
+    def summary(self) -> dict[str, Any]:
+        """All but the words, ready for JSON. Only a steered caption has `steering` and `unseen`."""
+        row: dict[str, Any] = {"model": self.model, "caption": self.text, "truncated": self.truncated}
+        controls = self.steering.to_dict()
+        return row | {"steering": controls, "unseen": list(self.unseen)} if controls else row
+
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON."""
         words = [
-            {"text": word.text, "probability": word.probability} | {kind: _rows(word.map(kind)) for kind in MAP_KINDS}
+            {"text": word.text, "probability": word.probability, "tag": word.tag}
+            | {kind: _rows(word.map(kind)) for kind in MAP_KINDS}
             for word in self.words
         ]
-        return {"model": self.model, "caption": self.text, "truncated": self.truncated, "words": words}
+        return self.summary() | {"words": words}
 
 
 def _rows(heat: np.ndarray | None) -> list[list[float]] | None:

@@ -5,60 +5,113 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from core.caption import Caption
 from core.controls import Decoding, Steering
-from core.errors import StudioError
-from core.images import PhotoSource, load_photo
+from core.errors import ControlError
+from core.images import PhotoSource, fingerprint, load_photo
+from core.models import variety
+from core.models.order import Order
 from core.models.registry import ModelEntry
+from core.sight import look_at
+
+_PHOTOS_REMEMBERED = 32
 
 
 class Captioner(ABC):
-    """Safe to share between threads: a call keeps its state to itself."""
+    """Safe to share between threads. The last few photos are remembered, so steering one again does not encode it."""
+
+    styles: Sequence[str] = ()
+    templates: Sequence[str] = ()
+    """Common ones, commonest first."""
 
     def __init__(self, name: str, entry: ModelEntry, device: str) -> None:
         self.name, self.entry, self.device = name, entry, device
         self.batch_size = 4 if device == "cpu" else 32
+        self._encode_once = cached(LRUCache(_PHOTOS_REMEMBERED), key=fingerprint, lock=Lock())(self.encode)
 
     @abstractmethod
     def encode(self, photo: Image.Image) -> np.ndarray:
         """All that `write` needs of an upright RGB photo."""
 
     @abstractmethod
-    def write(self, features: Sequence[np.ndarray], decoding: Decoding) -> Iterator[list[Caption]]:
-        """Successive drafts for a batch of encoded photos. The last is the result."""
+    def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
+        """Successive drafts for a batch. The last is the result."""
+
+    def check(self, steering: Steering) -> None:
+        """Refuse controls that the model cannot honour."""
+        if missing := [ability for ability in steering.abilities_needed() if ability not in self.entry.abilities]:
+            raise ControlError(f"{self.name} cannot be steered by {' or '.join(missing)}")
+        if steering.style and steering.style not in self.styles:
+            choices = f"Choose from: {', '.join(self.styles)}" if self.styles else f"{self.name} was trained on none"
+            raise ControlError(f"Unknown style {steering.style[:30]!r}. {choices}")
 
     def caption(
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
     ) -> Caption:
-        return next(self.caption_all([photo], steering, decoding))
+        return self.write_together([self.order(photo, steering)], decoding)[0]
 
     def caption_all(
         self, photos: Iterable[PhotoSource], steering: Steering | None = None, decoding: Decoding | None = None
     ) -> Iterator[Caption]:
         """A caption for each photo, in order. Photos are read as they are needed, so there can be any number."""
-        self._check(steering)
-        return self.caption_encoded((self.encode(load_photo(photo)) for photo in photos), decoding)
-
-    def caption_encoded(self, features: Iterable[np.ndarray], decoding: Decoding | None = None) -> Iterator[Caption]:
-        remaining = iter(features)
-        while batch := list(islice(remaining, self.batch_size)):
-            yield from deque(self.write(batch, decoding or Decoding()), maxlen=1)[0]
+        self.check(steering or Steering())
+        return self.write_in_batches((self.order(photo, steering, remember=False) for photo in photos), decoding)
 
     def stream(
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
     ) -> Iterator[Caption]:
         """The caption as it is written. A later draft may revise earlier words; the last is what `caption` returns."""
-        self._check(steering)
-        for (draft,) in self.write([self.encode(load_photo(photo))], decoding or Decoding()):
+        for (draft,) in self.write([self.order(photo, steering)], decoding or Decoding()):
             yield replace(draft, truncated=False)
         if draft.truncated:
             yield draft
 
-    def _check(self, steering: Steering | None) -> None:
-        needed = steering.abilities_needed() if steering else []
-        if missing := [ability for ability in needed if ability not in self.entry.abilities]:
-            raise StudioError(f"{self.name} cannot be steered by {' or '.join(missing)}")
+    def captions(
+        self, photo: PhotoSource, count: int, steering: Steering | None = None, decoding: Decoding | None = None
+    ) -> list[Caption]:
+        """Different captions of one photo. All obey `steering`, and the first is what `caption` returns."""
+        variety.check_count(count)
+        pixels = load_photo(photo)
+        objects = look_at(pixels, self.device).labels() if count > 1 else []
+        return variety.varied_captions(self, self.order(pixels, steering), count, objects, decoding or Decoding())
+
+    def caption_each_object(
+        self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
+    ) -> list[Caption]:
+        """A caption guided by each kind of object that the detector finds, if it finds any."""
+        if steering and steering.objects:
+            raise ControlError("A caption for each object picks its own guiding objects. Drop yours, or ask for one")
+        pixels = load_photo(photo)
+        order = self.order(pixels, steering)
+        orders = [order.steered(objects=[label]) for label in look_at(pixels, self.device).labels()]
+        return self.write_together(orders, decoding)
+
+    def suggest_templates(self, photo: PhotoSource, count: int = 5) -> list[Caption]:
+        """An example of each of the common templates that suit the photo best."""
+        variety.check_count(count)
+        return variety.suited_templates(self, self.order(photo), count)
+
+    def order(self, photo: PhotoSource, steering: Steering | None = None, remember: bool = True) -> Order:
+        steering = steering or Steering()
+        self.check(steering)
+        pixels = load_photo(photo)
+        unseen = look_at(pixels, self.device).unseen(steering.objects) if steering.objects else ()
+        if steering.only_if_seen:
+            steering = replace(steering, objects=[phrase for phrase in steering.objects if phrase not in unseen])
+        return Order((self._encode_once if remember else self.encode)(pixels), steering, unseen)
+
+    def write_together(self, orders: Sequence[Order], decoding: Decoding | None = None) -> list[Caption]:
+        for order in orders:
+            self.check(order.steering)
+        return deque(self.write(orders, decoding or Decoding()), maxlen=1)[0] if orders else []
+
+    def write_in_batches(self, orders: Iterable[Order], decoding: Decoding | None = None) -> Iterator[Caption]:
+        remaining = iter(orders)
+        while batch := list(islice(remaining, self.batch_size)):
+            yield from self.write_together(batch, decoding)

@@ -35,9 +35,10 @@ class ModelEntry:
 _ENTRIES = (
     ModelEntry(
         name="studio",
-        summary="SmolVLM-256M with an adapter for short captions and attention that points",
+        summary="SmolVLM-256M with an adapter for short, steerable captions and attention that points",
         paper="SmolVLM: Redefining small and efficient multimodal models (Marafioti et al., 2025)",
-        abilities=("attention",),
+        abilities=("attention", "objects", "template", "style"),
+        styles=("humorous", "romantic", "positive", "negative"),
         captioner="core.models.studio.captioner:StudioCaptioner",
         trainer="core.training.studio.recipe:train_studio",
     ),

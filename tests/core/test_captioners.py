@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,7 +68,8 @@ def test_a_caption_cut_short_says_so(captioner, examples):
 
 
 @pytest.mark.parametrize("control", [{"objects": ["cup"]}, {"template": "DET NOUN"}, {"style": "romantic"}])
-def test_a_control_that_is_not_declared_is_refused(captioner, examples, control):
+def test_a_control_that_is_not_declared_is_refused(captioner, examples, control, monkeypatch):
+    monkeypatch.setattr(captioner, "entry", replace(captioner.entry, abilities=("attention",)))
     with pytest.raises(StudioError, match=f"cannot be steered by {next(iter(control))}"):
         captioner.caption(examples["cat"], Steering(**control))
 

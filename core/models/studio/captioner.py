@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
 from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
-from core.controls import Decoding
+from core.controls import Decoding, Steering
 from core.encoders.photos import smolvlm_vision
 from core.hub import SMOLVLM, hub_revision
 from core.models.captioner import Captioner
+from core.models.constraints import RuleMaker
+from core.models.order import Order
 from core.models.registry import ModelEntry
 from core.models.studio.prompt import Prompt
+from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime import Network, open_network
 from core.search import Hypothesis, search
@@ -27,23 +31,35 @@ def decoder_network(checkpoint: Checkpoint) -> Network:
 class StudioCaptioner(Captioner):
     def __init__(self, name: str, entry: ModelEntry, checkpoint: Checkpoint, device: str) -> None:
         super().__init__(name, entry, device)
+        self.styles, self.templates = checkpoint.settings["styles"], checkpoint.settings["templates"]
         self._prompt = Prompt()
-        self._unwritable = np.array(self._prompt.unwritable_tokens())
+        self._rules = lru_cache(maxsize=64)(RuleMaker(self._prompt))
+        self._lookahead = checkpoint.weights["lookahead.weight"]
         self._vision = smolvlm_vision(device)
         self._decoder = open_network(decoder_network(checkpoint), device)
 
     def encode(self, photo: Image.Image) -> np.ndarray:
         return self._vision(photo)
 
-    def write(self, features: Sequence[np.ndarray], decoding: Decoding) -> Iterator[list[Caption]]:
-        for leaders in search(StudioStepper(self._decoder, self._prompt, self._unwritable, features), decoding):
-            yield [self._as_caption(leader) for leader in leaders]
+    def check(self, steering: Steering) -> None:
+        super().check(steering)
+        self._rules(steering)
 
-    def _as_caption(self, hypothesis: Hypothesis) -> Caption:
+    def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
+        for leaders in search(self.stepper(orders), decoding, [self._rules(order.steering) for order in orders]):
+            yield list(map(self.as_caption, leaders, orders))
+
+    def stepper(self, orders: Sequence[Order]) -> StudioStepper:
+        features, ways = [order.features for order in orders], [order.steering for order in orders]
+        requests = [Request(tuple(way.objects), way.tags, way.style) for way in ways]
+        return StudioStepper(self._decoder, self._prompt, self._lookahead, features, requests)
+
+    def as_caption(self, hypothesis: Hypothesis, order: Order) -> Caption:
         words: list[Word] = []
-        for text, span in self._prompt.words(hypothesis.tokens):
+        for index, (text, span) in enumerate(self._prompt.words(hypothesis.tokens)):
             attention = np.sum(hypothesis.attention[span], axis=0)
             probability = math.exp(sum(hypothesis.token_log_probs[span]))
             shown = text if words else text[0].upper() + text[1:]
-            words.append(Word(shown, probability, attention / attention.sum()))
-        return Caption(tuple(words), self.name, truncated=not hypothesis.finished)
+            tag = order.steering.tags[index] if order.steering.tags else None
+            words.append(Word(shown, probability, attention / attention.sum(), tag=tag))
+        return Caption(tuple(words), self.name, not hypothesis.finished, order.steering, order.unseen)

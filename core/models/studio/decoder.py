@@ -90,18 +90,19 @@ class Decoder(Exportable):
     def states(
         self,
         tokens: torch.Tensor,
-        visual: torch.Tensor,
+        added: torch.Tensor,
         positions: torch.Tensor,
         visible: torch.Tensor,
         *past: torch.Tensor,
     ) -> tuple[torch.Tensor, list[torch.Tensor], list[torch.Tensor]]:
         """Final states; each layer's attention to the photo, [photos, heads, tokens, cells]; and the grown cache.
 
-        `tokens` and `positions` are [photos, tokens]. `visual` is [photos, tokens, width], read at image tokens.
+        `tokens` and `positions` are [photos, tokens]. `added` is [photos, tokens, width]: the photo's features at image
+        tokens, and elsewhere an addition to the token's embedding.
         `visible` is [photos, tokens, cached + tokens]. `past` alternates each layer's keys and values.
         """
         embedded = functional.embedding(tokens, self.embeddings).float()
-        hidden = torch.where((tokens == self.image_token)[..., None], visual, embedded)
+        hidden = torch.where((tokens == self.image_token)[..., None], 0.0, embedded) + added
         angles = positions[:, None, :, None] * self.frequencies
         rotary = [angles.cos(), angles.sin(), self.quarter_turn]
         bias = torch.where(visible, 0.0, -1e9).repeat(1, self.heads // self.groups, 1)[:, None]
