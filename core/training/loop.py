@@ -39,6 +39,11 @@ def fit(objective: nn.Module, examples: Sequence[Any], schedule: Schedule, job: 
     epochs = job.epochs or schedule.epochs
     batches = _batches(examples, schedule, epochs, job.seed)
     objective.to(job.device).train()
+    bfloat16 = _native_bfloat16(job.device)
+    if bfloat16:  # or autocast would convert the frozen weights again at every step
+        for layer in objective.modules():
+            if type(layer) is nn.Linear and not layer.weight.requires_grad:
+                layer.bfloat16()
     trained = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(trained.values(), schedule.learning_rate, weight_decay=schedule.weight_decay)
     pace = get_cosine_schedule_with_warmup(optimiser, math.ceil(schedule.warm_up * len(batches)), len(batches))
@@ -57,7 +62,7 @@ def fit(objective: nn.Module, examples: Sequence[Any], schedule: Schedule, job: 
     with Bar(total=len(batches), initial=done, desc=f"Training on {schedule.name}", unit="batch", mininterval=1) as bar:
         for index in range(done, len(batches)):
             torch.manual_seed(job.seed * len(batches) + index)  # so that a resumed run draws the same dropout
-            with torch.autocast(torch.device(job.device).type, torch.bfloat16, enabled=_native_bfloat16(job.device)):
+            with torch.autocast(torch.device(job.device).type, torch.bfloat16, enabled=bfloat16):
                 losses = objective(batches[index])
             torch.stack(list(losses.values())).sum().backward()
             nn.utils.clip_grad_norm_(trained.values(), 1.0, error_if_nonfinite=True)

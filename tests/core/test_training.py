@@ -9,17 +9,26 @@ from torch import nn
 
 from core import StudioError, load
 from core.checkpoints import load_checkpoint
-from core.datasets import Box
+from core.datasets import Box, Sample
+from core.datasets.lexicon import class_lexicon
+from core.datasets.selection import training_styles
+from core.datasets.styled import StyledCaption
 from core.grounding.grounder import Grounder
 from core.metrics.cider import Cider
 from core.models.studio.decoder import Decoder
 from core.models.studio.prompt import Prompt
+from core.models.studio.request import Request
+from core.text import tidy
 from core.training import loop
 from core.training.job import TrainingJob, run_training
 from core.training.loop import Schedule, fit
 from core.training.maps import box_target, map_loss
-from core.training.studio.examples import Example, Exchange, Reply, consensus_weights, tidy
+from core.training.studio.examples import Example, Exchange, Look, Reply, Scene
+from core.training.studio.lessons import absent_tokens, consensus_weights
 from core.training.studio.packing import pack
+from core.training.studio.replies import make_reply
+from core.training.studio.self_critical import Reward
+from core.training.studio.styles import marked_captions
 
 SCHEDULE = Schedule("points", epochs=20, batch_size=4, learning_rate=0.1)
 POINTS = [(x / 10, 3 * x / 10 - 1) for x in range(10)]
@@ -78,15 +87,51 @@ def test_captions_are_tidied():
 def test_packed_captions_do_not_see_each_other():
     prompt, decoder = Prompt(), Decoder()
     features = np.random.default_rng(0).normal(size=(1, 36, 576)).astype("f4")
-    first, second = Reply(prompt.encode(" a dog runs")), Reply(prompt.encode(" two cats"), maps={1: (np.ones(36), 1)})
+    request = Request(("cat",), ("NUM", "NOUN"))
+    first, second = (
+        Reply(prompt.spell("a dog runs")),
+        make_reply("two cats", request, prompt, {1: Look(np.ones(36), 1)}),
+    )
 
     def states(*replies):
-        batch = pack([Example([Exchange(prompt.tokens, list(replies))], 0)], features, prompt, "cpu")
+        batch = pack([Example([Exchange(prompt.tokens, list(replies))], Scene(0, None, []))], features, prompt, "cpu")
         assert batch.words[-3:].tolist() == [*second.tokens, prompt.end_token]
         assert batch.words[batch.word_at == batch.map_at].tolist() == prompt.encode(" cats")
-        return decoder.states(*batch.inputs)[0][0, batch.word_at[-3:]]
+        assert batch.lookahead[0, batch.word_at[-3:]].tolist() == [request.lookahead(n).tolist() for n in range(3)]
+        return decoder.states(batch.tokens, batch.visual, batch.positions, batch.visible)[0][0, batch.word_at[-3:]]
 
     assert torch.allclose(states(first, second), states(second), atol=2e-3)
+
+
+CLASSES = class_lexicon([["dog", "puppy"], ["cat"], ["bus"], ["hot dog"]])
+PARK = Sample(0, None, ("a dog runs in a park", "a dog runs on grass"), {"bus": [Box(0, 0, 1, 1)]}, CLASSES)
+
+
+def test_only_objects_with_no_box_and_no_mention_are_absent():
+    prompt = Prompt()
+    assert sorted(prompt.decode(absent_tokens(PARK, CLASSES, prompt)).split()) == ["cat", "cats"]
+
+
+def test_the_reward_punishes_invention_and_a_dangling_end():
+    reward = Reward([PARK, replace(PARK, captions=("two cats sleep",)), replace(PARK, captions=("a red bus",))])
+    assert reward("a dog runs with a bus", PARK) - reward("a dog runs with a cat", PARK) > 0.8
+    assert reward("a dog runs on grass", PARK) > reward("a dog runs on grass in a", PARK)
+
+
+def test_styled_captions_that_are_plain_or_insulting_are_not_learned():
+    captions = ["a gloomy street", "a street", "a stupid man"]
+    chosen = marked_captions([StyledCaption("negative", caption) for caption in captions], ["a street", "a man"])
+    assert [row.caption for row in chosen] == ["a gloomy street"]
+
+
+def test_styled_captions_of_other_splits_are_not_learned(dataset, tmp_path):
+    rows = [{"Style": "Funny ", "caption": "one", "image": "photos/cat.jpg"}, {"style": "sad", "caption": "two"}]
+    rows.append({"style": "sad", "caption": "three", "image": "a test photo.jpg"})
+    (tmp_path / "styled.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8-sig")
+    assert training_styles([tmp_path / "styled.jsonl"], [dataset]) == [
+        ("funny", "one", "cat.jpg"),
+        ("sad", "two", None),
+    ]
 
 
 @pytest.fixture
