@@ -12,4 +12,7 @@ def models(output_format: Annotated[Literal["text", "jsonl"], Option("--format")
         if output_format == "jsonl":
             print(json.dumps({key: getattr(entry, key) for key in ("name", "summary", "paper", "abilities", "styles")}))
         else:
-            print(f"{entry.name}: {entry.summary}\n  abilities: {', '.join(entry.abilities)}\n  paper: {entry.paper}")
+            facts = {"abilities": ", ".join(entry.abilities), "styles": ", ".join(entry.styles), "paper": entry.paper}
+            print(
+                f"{entry.name}: {entry.summary}", *(f"  {key}: {fact}" for key, fact in facts.items() if fact), sep="\n"
+            )

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from core.caption import Caption
@@ -28,6 +29,9 @@ class Format(ABC):
     @abstractmethod
     def resume(self, content: str) -> tuple[str, set[int | str]]:
         """The start of `content` that new entries follow, and the keys of the photos in it."""
+
+    def entries(self, image: str, captions: Sequence[Caption]) -> str:
+        return self.separator.join(self.entry(image, caption) for caption in captions)
 
     def key(self, image: str) -> int | str:
         return os.path.abspath(image)
@@ -54,7 +58,9 @@ class Text(Lines):
         self._with_names = with_names
 
     def entry(self, image: str, caption: Caption) -> str:
-        return f"{printable(image)}\t{caption.marked_text}\n" if self._with_names else f"{caption.marked_text}\n"
+        if self._with_names:
+            return f"{printable(image)}\t{caption.marked_text}\n"
+        return f"{replace(caption, unseen=()).marked_text}\n"  # for one photo, the summary says what was not seen
 
     def image_in(self, line: str) -> str:
         if "\t" not in line:
@@ -67,8 +73,7 @@ class Text(Lines):
 
 class JsonLines(Lines):
     def entry(self, image: str, caption: Caption) -> str:
-        row = {"image": image, "model": caption.model, "caption": caption.text, "truncated": caption.truncated}
-        return json.dumps(row, ensure_ascii=False) + "\n"
+        return json.dumps({"image": image} | caption.summary(), ensure_ascii=False) + "\n"
 
     def image_in(self, line: str) -> str:
         try:
@@ -88,7 +93,8 @@ class CocoResults(Format):
 
     def entry(self, image: str, caption: Caption) -> str:
         row = {"image_id": self._numbers.get(image, image), "caption": caption.text}
-        return "\n" + json.dumps(row | ({"truncated": True} if caption.truncated else {}), ensure_ascii=False)
+        flags = {"truncated": caption.truncated, "unseen": caption.unseen}
+        return "\n" + json.dumps(row | {name: flag for name, flag in flags.items() if flag}, ensure_ascii=False)
 
     def key(self, image: str) -> int | str:
         return self._numbers.get(image, os.path.abspath(image))

@@ -26,7 +26,7 @@ class Output(ABC):
         return False
 
     @abstractmethod
-    def add(self, image: str, caption: Caption) -> None: ...
+    def add(self, image: str, captions: Sequence[Caption]) -> None: ...
 
     def close(self) -> None:
         return
@@ -36,9 +36,9 @@ class StandardOutput(Output):
     def __init__(self, layout: Format) -> None:
         self._layout, self._started = layout, False
 
-    def add(self, image: str, caption: Caption) -> None:
+    def add(self, image: str, captions: Sequence[Caption]) -> None:
         self._print(
-            (self._layout.separator if self._started else self._layout.opening) + self._layout.entry(image, caption)
+            (self._layout.separator if self._started else self._layout.opening) + self._layout.entries(image, captions)
         )
         self._started = True
 
@@ -52,7 +52,7 @@ class StandardOutput(Output):
 
 
 class FileOutput(Output):
-    """Complete and valid after every caption, so the run can be killed at any point."""
+    """Complete and valid after every photo, so the run can be killed at any point."""
 
     def __init__(self, path: Path, layout: Format, settings: Settings, overwrite: bool) -> None:
         self._path, self._layout, self._settings = path, layout, settings
@@ -73,14 +73,14 @@ class FileOutput(Output):
     def holds(self, image: str) -> bool:
         return self._layout.key(image) in self._done
 
-    def add(self, image: str, caption: Caption) -> None:
+    def add(self, image: str, captions: Sequence[Caption]) -> None:
         separator = self._layout.separator if self._done or self._end else ""
         if self._end is None:
             with replacing(self._path.resolve()) as draft:
                 draft.write_bytes(_encoded(self._kept + self._layout.closing))
             record_settings(self._record, self._settings)
             self._end = len(_encoded(self._kept))
-        entry = _encoded(separator + self._layout.entry(image, caption))
+        entry = _encoded(separator + self._layout.entries(image, captions))
         with self._path.open("r+b") as file:
             file.seek(self._end)
             file.write(entry + _encoded(self._layout.closing))
@@ -104,13 +104,13 @@ class SidecarOutput(Output):
     def holds(self, image: str) -> bool:
         return not self._overwrite and _sidecar(image).exists() and Path(image).suffix.lower() != ".txt"
 
-    def add(self, image: str, caption: Caption) -> None:
+    def add(self, image: str, captions: Sequence[Caption]) -> None:
         sidecar = _sidecar(image)
         if sidecar.parent not in self._recorded:
             record_settings(sidecar.with_name(RECORD_NAME), self._settings)
             self._recorded.add(sidecar.parent)
         with replacing(sidecar) as draft:
-            draft.write_bytes(_encoded(f"{caption.marked_text}\n"))
+            draft.write_bytes(_encoded("".join(f"{caption.marked_text}\n" for caption in captions)))
 
 
 def _sidecar(image: str) -> Path:

@@ -1,26 +1,30 @@
 """Caption files and folders."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from core.caption import Caption
-from core.controls import Decoding
-from core.errors import PhotoError, StudioError
+from core.controls import Decoding, Steering
+from core.errors import ControlError, PhotoError, StudioError
 from core.images import PHOTO_SUFFIXES, find_photos, load_photo
+from core.models.captioner import Captioner
+from core.models.order import Order
 from core.models.registry import DEFAULT_MODEL, find_checkpoint, load
+from core.models.variety import check_count
 from core.paths import replacing
 from core.progress import Bar
 from core.runs.formats import CocoResults, Format, JsonLines, Text
 from core.runs.outputs import FileOutput, Output, SidecarOutput, StandardOutput
 
 FIGURE_SUFFIX = ".attention.png"
+
+Report = Callable[[PhotoError], None]
+Results = Iterator[tuple[str, list[Caption]]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,16 @@ class Run:
     figures: Path | None = None
     overwrite: bool = False
     device: str = "auto"
+    steering: Steering = field(default_factory=Steering)
+    count: int = 1
+    each_object: bool = False
+
+    def __post_init__(self) -> None:
+        check_count(self.count)
+        if self.each_object and (self.count > 1 or self.steering.objects):
+            raise ControlError("--each-object picks the objects and their number, so it takes no --object or -n")
+        if self.steering.only_if_seen and not self.steering.objects:
+            raise ControlError("--only-if-seen applies to guiding objects, so it needs an --object")
 
 
 @dataclass
@@ -41,9 +55,11 @@ class Tally:
     kept: int = 0
     """Photos that already had a caption."""
     failed: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)
+    """For each guiding object, the photos that do not seem to hold it."""
 
 
-def caption_files(run: Run, report: Callable[[PhotoError], None]) -> Tally:
+def caption_files(run: Run, report: Report) -> Tally:
     """A photo that cannot be read is reported, and the rest go on."""
     # An earlier run's figures are not photos, even when they lie in the same folder.
     images = [image for image in find_photos(run.paths) if not image.endswith(FIGURE_SUFFIX) or image in run.paths]
@@ -56,35 +72,58 @@ def caption_files(run: Run, report: Callable[[PhotoError], None]) -> Tally:
     if not pending:
         return tally
 
+    def skip(error: PhotoError) -> None:
+        tally.failed += 1
+        report(error)
+
     captioner = load(run.model, run.device)
-    encoded: deque[str] = deque()
-
-    def features() -> Iterator[np.ndarray]:
-        for image in Bar(pending, desc="Captioning", unit="photo", leave=False) if len(pending) > 1 else pending:
-            try:
-                photo = load_photo(image)
-            except PhotoError as error:
-                tally.failed += 1
-                report(error)
-            else:
-                encoded.append(image)
-                yield captioner.encode(photo)
-
+    captioner.check(run.steering)
+    progress = Bar(pending, desc="Captioning", unit="photo", leave=False) if len(pending) > 1 else pending
+    write = _several_each if run.count > 1 or run.each_object else _one_each
     with closing(output):
-        for caption in captioner.caption_encoded(features(), run.decoding):
-            image = encoded.popleft()
+        for image, captions in write(captioner, progress, run, skip):
             if output.holds(image):
                 tally.kept += 1
             else:
-                output.add(image, caption)
+                output.add(image, captions)
                 tally.captioned += 1
+                tally.unseen.update(captions[0].unseen)
             if figures:
-                _save_figure(image, caption, figures[image])
+                _save_figures(image, captions, figures[image])
     return tally
+
+
+def _one_each(captioner: Captioner, images: Iterable[str], run: Run, skip: Report) -> Results:
+    ordered: deque[str] = deque()
+
+    def orders() -> Iterator[Order]:
+        for image in images:
+            try:
+                order = captioner.order(image, run.steering, remember=False)
+            except PhotoError as error:
+                skip(error)
+            else:
+                ordered.append(image)
+                yield order
+
+    for caption in captioner.write_in_batches(orders(), run.decoding):
+        yield ordered.popleft(), [caption]
+
+
+def _several_each(captioner: Captioner, images: Iterable[str], run: Run, skip: Report) -> Results:
+    for image in images:
+        try:
+            captions = captioner.caption_each_object(image, run.steering, run.decoding) if run.each_object else []
+            yield image, captions or captioner.captions(image, run.count, run.steering, run.decoding)
+        except PhotoError as error:
+            skip(error)
+        except ControlError as error:
+            skip(PhotoError(f"{image}: {error}"))
 
 
 def _open_output(run: Run, images: list[str]) -> Output:
     settings = {"weights": find_checkpoint(run.model).digest[:12], "format": run.format, **asdict(run.decoding)}
+    settings |= {"steering": run.steering.to_dict(), "count": run.count, "each_object": run.each_object}
     if run.format == "sidecar":
         if run.output:
             raise StudioError("--format sidecar writes a .txt file beside each photo, so it takes no --output")
@@ -113,8 +152,12 @@ def _figure_paths(run: Run, images: list[str]) -> dict[str, Path]:
     return {image: run.figures / (os.path.relpath(image, root) + FIGURE_SUFFIX) for image in images}
 
 
-def _save_figure(image: str, caption: Caption, path: Path) -> None:
+def _save_figures(image: str, captions: Sequence[Caption], first: Path) -> None:
     from core.figures import save_word_grid  # matplotlib takes a third of a second to import
 
-    with replacing(path) as draft:
-        save_word_grid(load_photo(image), caption, "attention", draft)
+    photo = load_photo(image)
+    # The first is written last: it marks the photo as done.
+    for number, caption in reversed(list(enumerate(captions, 1))):
+        name = first.name if number == 1 else f"{first.name.removesuffix(FIGURE_SUFFIX)}.{number}{FIGURE_SUFFIX}"
+        with replacing(first.with_name(name)) as draft:
+            save_word_grid(photo, caption, "attention", draft)

@@ -44,7 +44,8 @@ def test_captioning_on_a_cpu_needs_no_torch(examples):
 
 def test_models():
     first = json.loads(command("models", "--format", "jsonl").stdout.splitlines()[0])
-    assert (first["name"], first["abilities"], first["styles"]) == ("studio", ["attention"], [])
+    assert (first["name"], first["abilities"]) == ("studio", ["attention", "objects", "template", "style"])
+    assert first["styles"] == ["humorous", "romantic", "positive", "negative"]
     assert first["paper"] in command("models").stdout
 
 
@@ -66,6 +67,10 @@ def test_bad_files_are_named_and_the_rest_finish_in_any_locale(tmp_path, example
     [
         (["caption", "x.jpg", "--model", "nope"], "Unknown model 'nope'. Choose from: studio"),
         (["caption", "x.jpg", "--beams", "0"], "beams must be from 1"),
+        (["caption", "x.jpg", "--template", "DET NN"], "Unknown tag 'NN'. Choose from: DET"),
+        (["caption", "x.jpg", "--style", "gothic"], "Choose from: humorous"),
+        (["caption", "x.jpg", "-n", "0"], "from 1 to 20"),
+        (["caption", "x.jpg", "--only-if-seen"], "needs an --object"),
         (["caption", "x.jpg", "--format", "xml"], "jsonl"),
         (["caption", "x.jpg", "--output", "docs"], "docs is not a regular file"),
         (["train", "nope", "--data", "."], "Choose from: studio, grounding"),
@@ -76,6 +81,31 @@ def test_a_mistake_names_its_cause(arguments, cause):
     result = command(*arguments)
     assert (result.returncode != 0, result.stdout) == (True, "")
     assert cause in result.stderr
+
+
+def test_steering_and_several_captions(examples):
+    controls = [
+        "--object",
+        "giraffe",
+        "--object",
+        "spoon",
+        "--style",
+        "Positive",
+        "--ban",
+        "coffee",
+        "--opening",
+        "the",
+    ]
+    shape = ["--shape-of", "A big dog with a ball and a stick."]
+    result = command("caption", examples["coffee"], *controls, *shape, "-n", 2, "--format", "jsonl")
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert len({row["caption"] for row in rows}) == 2
+    for row in rows:
+        words = row["caption"].split()
+        assert (words[0], len(words), "coffee" in words, row["unseen"]) == ("The", 9, False, ["giraffe"])
+        assert "giraffe" in row["caption"]
+        assert row["steering"]["style"] == "positive"
+    assert "The photo does not seem to hold 'giraffe'" in result.stderr
 
 
 def test_a_model_that_cannot_be_downloaded(tmp_path, examples):

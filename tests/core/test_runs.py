@@ -1,6 +1,7 @@
 """Folder runs, with a stand-in model that names a photo's colour."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +9,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from core import Caption, Decoding, StudioError, Word
+from core import Caption, Decoding, Steering, StudioError, Word
 from core.models.captioner import Captioner
+from core.models.registry import model_entry
 from core.runs import run as runs
 from core.runs.run import Run, Tally, caption_files
 
 
 class ColourNamer(Captioner):
     def __init__(self):
-        super().__init__("studio", None, "cpu")
+        super().__init__("studio", model_entry("studio"), "cpu")
         self.batch_size, self.seen, self.stop_after = 2, 0, None
 
     def encode(self, photo):
@@ -25,9 +27,26 @@ class ColourNamer(Captioner):
         self.seen += 1
         return photo.getpixel((0, 0))[0]
 
-    def write(self, features, decoding):
-        words = [(Word("café", 1, np.ones((2, 2))), Word(str(red), 1, np.ones((2, 2)))) for red in features]
-        yield [Caption(pair, self.name, truncated=decoding.max_tokens == 1) for pair in words]
+    def write(self, orders, decoding):
+        def caption(order):
+            texts = ["café", str(order.features), *order.steering.objects]
+            words = tuple(Word(text, 1, np.ones((2, 2))) for text in texts)
+            return Caption(words, self.name, decoding.max_tokens == 1, order.steering, order.unseen)
+
+        yield list(map(caption, orders))
+
+
+class RedSeer:
+    """Finds a cup and a dog in every photo but the first."""
+
+    def __init__(self, photo, device):
+        self.things = ["cup", "dog"] if photo.getpixel((0, 0))[0] else []
+
+    def labels(self):
+        return self.things
+
+    def unseen(self, phrases):
+        return tuple(phrase for phrase in phrases if phrase not in self.things)
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +56,7 @@ def model(tmp_path, monkeypatch):
         photo(f"in/{index}.png", index)
     namer = ColourNamer()
     monkeypatch.setattr(runs, "load", lambda *_: namer)
+    monkeypatch.setattr("core.models.captioner.look_at", RedSeer)
     return namer
 
 
@@ -98,7 +118,11 @@ def test_half_a_line_left_by_a_crash_is_written_again():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"decoding": Decoding(beams=1)}, "beams was .*, now 1"), ({"format": "text"}, "format was jsonl")],
+    [
+        ({"decoding": Decoding(beams=1)}, "beams was .*, now 1"),
+        ({"format": "text"}, "format was jsonl"),
+        ({"steering": Steering(opening="a")}, "steering was {}, now .*opening"),
+    ],
 )
 def test_settings_are_never_mixed(change, cause):
     go(run := to_file("jsonl"))
@@ -162,3 +186,29 @@ def test_a_folder_without_photos_says_what_was_looked_for():
     Path("empty").mkdir()
     with pytest.raises(StudioError, match=r"No photos in empty.*\.heic"):
         go(Run(["empty"]))
+
+
+@pytest.mark.parametrize("format_name", ["text", "jsonl", "coco", "sidecar"])
+def test_every_format_flags_an_object_that_is_not_seen(format_name):
+    output = None if format_name == "sidecar" else Path("in/0.txt")
+    tally = go(Run(["in"], format=format_name, output=output, steering=Steering(["cup"])))
+    written = Path("in/0.txt").read_text(encoding="utf-8")
+    assert written.count("[not seen: cup]") + written.count('"unseen": ["cup"]') == 1
+    assert tally.unseen == {"cup": 1}
+
+
+def test_an_object_can_be_used_only_where_it_is_seen(capsys):
+    go(Run(["in/0.png", "in/1.png"], format="jsonl", steering=Steering(["cup"], only_if_seen=True)))
+    rows = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [(row["caption"], row["unseen"]) for row in rows] == [("café 0", ["cup"]), ("café 1 cup", [])]
+
+
+@pytest.mark.parametrize("format_name", ["text", "jsonl", "coco"])
+def test_several_captions_of_a_photo_are_kept_together(format_name):
+    run = replace(to_file(format_name), paths=["in/0.png", "in/1.png"], each_object=True, figures=Path("figures"))
+    assert go(run) == Tally(captioned=2)
+    assert go(replace(run, paths=["in/1.png", "in/2.png"])) == Tally(captioned=1, kept=1)
+    written = run.output.read_text(encoding="utf-8")
+    assert re.findall(r"café [\w ]+", written) == ["café 0", "café 1 cup", "café 1 dog", "café 2 cup", "café 2 dog"]
+    assert format_name != "coco" or len(json.loads(written)) == 5
+    assert len(list(Path("figures").glob("1.png*"))) == 2
