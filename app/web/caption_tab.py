@@ -1,6 +1,8 @@
 """The Caption tab: its controls, wired to a visitor's `Desk`."""
 
+import json
 from collections.abc import Callable, Iterator
+from functools import wraps
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -11,86 +13,108 @@ from app.web.desk import Desk, Message
 from app.web.loading import Models
 from core import Decoding, StudioError
 from core.controls import MAX_TOKENS
+from core.grammar.tags import TAG_NAMES
 from core.images import MAX_BYTES
 
-_VIEWER = Path(__file__).parent / "static" / "viewer.html"
+_STATIC = Path(__file__).parent / "static"
 _EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.jpg"))
 _QUIET = {"show_progress": "hidden", "api_visibility": "private", "trigger_mode": "multiple"}
 _WRITING = {**_QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
 _GROUNDING = {**_QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
 
+Handler = Callable[..., Iterator[Message]]
+
 
 def caption_tab(models: Models) -> None:
     desk = gr.State(Desk())  # Gradio gives each visitor a copy
     with gr.Row(elem_id="caption-tab"):
-        with gr.Column(scale=5, min_width=320):
-            viewer = gr.HTML(
-                html_template=_VIEWER.read_text(encoding="utf-8"),
-                js_on_load=f"mountViewer(element, trigger); mountPhotoSources(element, {MAX_BYTES});",
-                apply_default_css=False,
-            )
+        with gr.Column(scale=9, min_width=320):
+            viewer = _widget("viewer", f"mountViewer(element, trigger); mountPhotoSources(element, {MAX_BYTES});")
             # Users' text travels as this component's value and never enters a template, where it would be run.
             wire = gr.HTML(html_template="", js_on_load="watch('value', () => tellViewer(props.value))", elem_id="wire")
-        with gr.Column(scale=2, min_width=280):
-            upload = gr.UploadButton("Choose a photo", variant="primary", elem_id="upload")
-            with gr.Row(elem_id="other-sources"):
-                gr.Button("Paste", size="md", min_width=80).click(None, js="() => photoSources.paste()")
-                gr.Button("Webcam", size="md", min_width=80).click(None, js="() => photoSources.webcam()")
-            examples = gr.Gallery(
-                [str(path) for path in _EXAMPLES],
-                label="Or try an example",
-                columns=len(_EXAMPLES),
-                object_fit="cover",
-                allow_preview=False,
-                interactive=False,
-                buttons=[],
-                elem_id="examples",
-            )
             sentence = gr.Textbox(
                 label="Edit the sentence, or type your own", max_lines=4, submit_btn="Ground", elem_id="sentence"
+            )
+        with gr.Column(scale=5, min_width=300):
+            upload, examples = _photo_sources()
+            panel = _widget(
+                "steering", f"mountSteering(element, trigger, ...{json.dumps([TAG_NAMES, models.styles])});"
             )
             settings = _decoding_settings()
             again = gr.Button("Caption again", size="md")
 
-    def write(desk: Desk, path: Path | None, values: tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
-        try:
-            if path:
-                desk.open(path)
-            for message in desk.write(models, _decoding(*values)):
-                yield message, gr.skip() if message["state"] == "writing" else message["caption"]["caption"]
-        except StudioError as error:
-            yield _stamped(desk.failure(error)), gr.skip()
+    def write(desk: Desk, *values: Any) -> Iterator[Message]:
+        yield from desk.write(models, _decoding(*values))
 
-    def write_upload(desk: Desk, path: str, *values: Any) -> Iterator[tuple[Any, Any]]:
-        yield from write(desk, Path(path), values)
+    def write_upload(desk: Desk, path: str, *values: Any) -> Iterator[Message]:
+        desk.open(Path(path))
+        yield from write(desk, *values)
 
-    def write_example(desk: Desk, choice: gr.SelectData, *values: Any) -> Iterator[tuple[Any, Any]]:
-        yield from write(desk, _EXAMPLES[choice.index], values)
+    def write_example(desk: Desk, choice: gr.SelectData, *values: Any) -> Iterator[Message]:
+        desk.open(_EXAMPLES[choice.index])
+        yield from write(desk, *values)
 
-    def write_again(desk: Desk, *values: Any) -> Iterator[tuple[Any, Any]]:
-        yield from write(desk, None, values)
+    def steer(desk: Desk, change: gr.EventData, *values: Any) -> Iterator[Message]:
+        desk.steer(models, str(change.control), str(change.value))
+        yield from write(desk, *values)
 
-    def type_sentence(desk: Desk, text: str) -> Message:
-        return _reply(desk, lambda: desk.type(text or ""))
+    def offer(desk: Desk, request: gr.EventData, *values: Any) -> Iterator[Message]:
+        desk.offer(models, request.kind, _decoding(*values))
+        yield desk.view() | {"offered": True}
 
-    def ground(desk: Desk) -> Any:
-        return desk.ground(models) or gr.skip()
+    def choose(desk: Desk, choice: gr.EventData) -> Iterator[Message]:
+        desk.choose(choice.summary)
+        yield desk.view()
 
-    def download(desk: Desk, request: gr.EventData) -> Message:
-        if request.file == "json":
-            return _reply(desk, lambda: {"download": desk.json_file()})
-        return _reply(
-            desk, lambda: {"download": desk.figure_file("grounding" if request.file == "grounding" else "attention")}
-        )
+    def type_sentence(desk: Desk, text: str) -> Iterator[Message]:
+        desk.type(text or "")
+        yield desk.view()
 
-    for event in (
-        upload.upload(write_upload, [desk, upload, *settings], [wire, sentence], **_WRITING),
-        examples.select(write_example, [desk, *settings], [wire, sentence], **_WRITING),
-        again.click(write_again, [desk, *settings], [wire, sentence], **_WRITING),
-        sentence.submit(type_sentence, [desk, sentence], wire, **_QUIET),
+    def finish(desk: Desk) -> Iterator[Message]:
+        yield from desk.finish(models)
+
+    def download(desk: Desk, request: gr.EventData) -> Iterator[Message]:
+        yield {"download": desk.file(request.file)}
+
+    def listen(event: Any, handler: Handler, inputs: list[Any], options: dict[str, Any]) -> Any:
+        return event(_answering(handler), [desk, *inputs], [wire, sentence], **options)
+
+    for new_sentence in (
+        listen(upload.upload, write_upload, [upload, *settings], _WRITING),
+        listen(examples.select, write_example, settings, _WRITING),
+        listen(again.click, write, settings, _WRITING),
+        listen(panel.submit, steer, settings, _WRITING),
+        listen(panel.select, choose, [], _QUIET),
+        listen(sentence.submit, type_sentence, [sentence], _QUIET),
     ):
-        event.then(ground, desk, wire, **_GROUNDING)
-    viewer.download(download, desk, wire, **_QUIET)
+        listen(new_sentence.then, finish, [], _GROUNDING)
+    listen(panel.expand, offer, settings, _WRITING)
+    listen(viewer.download, download, [], _QUIET)
+
+
+def _widget(name: str, script: str) -> Any:
+    template = (_STATIC / f"{name}.html").read_text(encoding="utf-8")
+    return gr.HTML(html_template=template, js_on_load=script, apply_default_css=False)
+
+
+def _photo_sources() -> tuple[Any, Any]:
+    with gr.Row(elem_id="sources"):
+        upload = gr.UploadButton(
+            "Choose a photo", variant="primary", size="md", scale=2, min_width=130, elem_id="upload"
+        )
+        gr.Button("Paste", size="md", min_width=70).click(None, js="() => photoSources.paste()")
+        gr.Button("Webcam", size="md", min_width=70).click(None, js="() => photoSources.webcam()")
+    examples = gr.Gallery(
+        [str(path) for path in _EXAMPLES],
+        label="Or try an example",
+        columns=len(_EXAMPLES),
+        object_fit="cover",
+        allow_preview=False,
+        interactive=False,
+        buttons=[],
+        elem_id="examples",
+    )
+    return upload, examples
 
 
 def _decoding_settings() -> list[Any]:
@@ -106,11 +130,19 @@ def _decoding(beams: float, max_tokens: float, temperature: float) -> Decoding:
     return Decoding(int(beams), int(max_tokens), temperature=temperature, seed=uuid4().int % 2**32)
 
 
-def _reply(desk: Desk, action: Callable[[], Message]) -> Message:
-    try:
-        return _stamped(action())
-    except StudioError as error:
-        return _stamped(desk.failure(error))
+def _answering(handler: Handler) -> Callable[..., Iterator[tuple[Message, Any]]]:
+    """Send each message to the page, a finished sentence to the text box, and an error as a message too."""
+
+    @wraps(handler)
+    def answer(desk: Desk, *arguments: Any) -> Iterator[tuple[Message, Any]]:
+        try:
+            for message in handler(desk, *arguments):
+                is_new = message.get("state") == "grounding"
+                yield _stamped(message), message["caption"]["caption"] if is_new else gr.skip()
+        except StudioError as error:
+            yield _stamped(desk.view() | {"error": str(error)}), gr.skip()
+
+    return answer
 
 
 def _stamped(message: Message) -> Message:

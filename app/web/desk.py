@@ -1,29 +1,28 @@
-"""One visitor's photo and sentence, and what can be done with them. Nothing here knows Gradio."""
+"""One visitor's photo, controls and sentence, and what can be done with them. Nothing here knows Gradio."""
 
-import base64
-import io
-import json
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
+from app.web.downloads import figure_file, json_file, preview_url
 from app.web.loading import Models
-from core import Caption, Decoding, StudioError
-from core.caption import MapKind
+from app.web.steering import changed
+from core import Caption, Decoding, Steering, StudioError
 from core.grounding.grounder import as_caption
 from core.images import load_photo
+from core.sight import Detection
 
 Message = dict[str, Any]
-"""For `viewer.js`. Each holds the whole view, since a slow browser may skip some."""
+"""For the page's scripts. Each holds the whole view, since a slow browser may skip some."""
 
-_PREVIEW_SIDE = 1400
+_MORE_CAPTIONS = 5
 _one_decode_at_a_time = threading.Lock()  # the largest photos take a gigabyte each
+_one_change_at_a_time = threading.Lock()
 
 
 @lru_cache(maxsize=4)
@@ -36,102 +35,126 @@ def _decoded(path: Path) -> Image.Image:
 class Photo:
     path: Path
     preview: str = ""
-    patches: np.ndarray | None = None
+    detections: list[Detection] | None = None
+    plain: Caption | None = None
+    shapes: list[Caption] = field(default_factory=list)
+    others: list[Caption] = field(default_factory=list)
 
     def load(self) -> Image.Image:
         with _one_decode_at_a_time:
             return _decoded(self.path)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Work:
     photo: Photo
     caption: Caption | None = None
+    state: str = "writing"
 
 
 class Desk:
-    """Each action replaces `work`. An action that finds its own work replaced has been overtaken, and stops."""
+    """Each new sentence replaces `work`. An action that finds its own work replaced has been overtaken, and stops."""
 
     def __init__(self) -> None:
         self.work: Work | None = None
+        self.steering = Steering()
+
+    def view(self) -> Message:
+        if (work := self.work) is None:
+            return {}
+        photo = work.photo
+        return {
+            "photo": photo.preview,
+            "caption": work.caption and work.caption.to_dict(),
+            "state": work.state,
+            "steering": self.steering.to_dict(),
+            "plain": photo.plain and photo.plain.text,
+            "detections": photo.detections and [asdict(detection) for detection in photo.detections],
+            "shapes": [caption.summary() for caption in photo.shapes],
+            "others": [caption.summary() for caption in photo.others],
+        }
 
     def open(self, path: Path) -> None:
+        """Guiding objects belong to one photo. The other controls carry over."""
         photo = Photo(path)
-        preview = photo.load().copy()
-        preview.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-        file = io.BytesIO()
-        preview.save(file, "JPEG", quality=88)
-        photo.preview = _data_url("image/jpeg", file.getvalue())
-        self.work = Work(photo)
+        photo.preview = preview_url(photo.load())
+        self.work, self.steering = Work(photo), replace(self.steering, objects=())
+
+    def steer(self, models: Models, control: str, value: str) -> None:
+        captioner = models.captioner()
+        with _one_change_at_a_time:
+            steering = changed(self.steering, control, value)
+            captioner.check(steering)
+            self.steering = steering
 
     def write(self, models: Models, decoding: Decoding) -> Iterator[Message]:
-        photo = self._current().photo
-        work = self.work = Work(photo)
-        yield _view(work, "writing")
-        for draft in models.captioner().stream(photo.load(), decoding=decoding):
-            if self.work is not work:
-                return
-            yield _view(Work(photo, draft), "writing")
-        if self.work is work:
-            self.work = Work(photo, draft)
-            yield _view(self.work, "grounding")
+        work = self.work = Work(self._current().photo)
+        steering = self.steering
+        yield self.view()
+        try:
+            for draft in models.captioner().stream(work.photo.load(), steering, decoding):
+                if self.work is not work:
+                    return
+                work.caption = draft
+                yield self.view()
+        except StudioError:
+            work.caption, work.state = None, "done"
+            raise
+        work.state = "grounding"
+        if steering == Steering():
+            work.photo.plain = work.caption
+        yield self.view()
 
-    def type(self, sentence: str) -> Message:
+    def type(self, sentence: str) -> None:
         work, typed = self._current(), as_caption(sentence)
         # The model's own sentence, unchanged, keeps its attention.
-        if work.caption is None or work.caption.text != typed.text:
-            work = self.work = replace(work, caption=typed)
-        return _view(work, "grounding")
+        kept = work.caption if work.caption and work.caption.text == typed.text and work.state != "writing" else typed
+        self.work = Work(work.photo, kept, "grounding")
 
-    def ground(self, models: Models) -> Message | None:
+    def finish(self, models: Models) -> Iterator[Message]:
+        """What can wait until the sentence is on the page."""
         work = self.work
-        if work is None or work.caption is None:
-            return None
+        if work is None or work.caption is None or work.state != "grounding":
+            return
+        photo = work.photo
         try:
-            grounder = models.grounder()
-            if work.photo.patches is None:
-                work.photo.patches = grounder.encode(work.photo.load())
-            grounded = replace(work, caption=grounder.ground_encoded(work.photo.patches, work.caption))
-        except StudioError as error:
-            return _view(work, "done") | {"error": str(error)} if self.work is work else None
-        if self.work is not work:
-            return None
-        self.work = grounded
-        return _view(grounded, "done")
+            if photo.plain is None and work.caption.steering != Steering():
+                photo.plain = models.captioner().caption(photo.load())
+            work.caption = models.sight(photo.load()).ground(work.caption)
+        finally:
+            work.state = "done"
+        yield self.view()
+        if photo.detections is None and self._current().photo is photo:
+            photo.detections = models.sight(photo.load()).detections
+            yield self.view()
 
-    def failure(self, error: StudioError) -> Message:
-        return (_view(self.work, "done") if self.work else {}) | {"error": str(error)}
+    def offer(self, models: Models, kind: str, decoding: Decoding) -> None:
+        photo, captioner = self._current().photo, models.captioner()
+        if kind == "shapes":
+            photo.shapes = captioner.suggest_templates(photo.load())
+        elif kind == "objects":
+            photo.others = captioner.caption_each_object(photo.load(), replace(self.steering, objects=()), decoding)
+        else:
+            photo.others = captioner.captions(photo.load(), _MORE_CAPTIONS, self.steering, decoding)
 
-    def json_file(self) -> Message:
-        photo, caption = self._captioned()
-        content = json.dumps({"image": photo.path.name} | caption.to_dict(), ensure_ascii=False)
-        return {"name": f"{photo.path.stem}.json", "url": _data_url("application/json", content.encode())}
+    def choose(self, summary: Message) -> None:
+        """Show a caption that was on offer, with the controls that made it."""
+        photo = self._current().photo
+        for caption in (*photo.shapes, *photo.others):
+            if caption.summary() == summary:
+                self.work, self.steering = Work(photo, caption, "grounding"), caption.steering
 
-    def figure_file(self, kind: MapKind) -> Message:
-        from core.figures import save_word_grid  # matplotlib would delay the page
-
-        photo, caption = self._captioned()
-        file = io.BytesIO()
-        save_word_grid(photo.load(), caption, kind, file)
-        return {"name": f"{photo.path.stem}.{kind}.png", "url": _data_url("image/png", file.getvalue())}
+    def file(self, kind: str) -> Message:
+        work = self._current()
+        if work.caption is None:
+            raise StudioError("There is no caption yet")
+        if kind == "json":
+            return json_file(work.photo.path, work.caption)
+        return figure_file(
+            work.photo.path, work.photo.load(), work.caption, "grounding" if kind == "grounding" else "attention"
+        )
 
     def _current(self) -> Work:
         if self.work is None:
             raise StudioError("Choose a photo first")
         return self.work
-
-    def _captioned(self) -> tuple[Photo, Caption]:
-        work = self._current()
-        if work.caption is None:
-            raise StudioError("There is no caption yet")
-        return work.photo, work.caption
-
-
-def _view(work: Work, state: str) -> Message:
-    caption = work.caption.to_dict() if work.caption else None
-    return {"photo": work.photo.preview, "caption": caption, "state": state}
-
-
-def _data_url(media_type: str, content: bytes) -> str:
-    """Sent inside a message, a result never becomes a file that the server could serve to someone else."""
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -9,10 +9,11 @@ from typing import Generic, TypeVar
 import gradio as gr
 from PIL import Image
 
-from core import StudioError, load
-from core.grounding.grounder import Grounder, shipped_grounder
+from core import Steering, StudioError, load
 from core.models.captioner import Captioner
+from core.models.registry import find_checkpoint
 from core.progress import work_in_progress
+from core.sight import Sight, look_at
 
 Model = TypeVar("Model")
 
@@ -33,10 +34,14 @@ class Lazy(Generic[Model]):
 
 class Models:
     def __init__(self, name: str, device: str) -> None:
+        self.styles: list[str] = find_checkpoint(name).settings["styles"]  # a mistyped name fails here, not in the page
+        self._device = device
         self.captioner: Lazy[Captioner] = Lazy(lambda: load(name, device))
-        self.grounder: Lazy[Grounder] = Lazy(lambda: shipped_grounder(device))
         self.settled = threading.Event()
         self.problem = ""
+
+    def sight(self, photo: Image.Image) -> Sight:
+        return look_at(photo, self._device)
 
     def load_in_background(self) -> None:
         threading.Thread(target=self._warm, daemon=True).start()
@@ -45,7 +50,9 @@ class Models:
         blank = Image.new("RGB", (8, 8))
         try:
             self.captioner().caption(blank)
-            self.grounder().ground(blank, "a")
+            self.sight(blank).ground("a")
+            self.sight(blank).labels()
+            self.captioner().check(Steering(["dog"], "DET ADJ NOUN VERB"))
         except StudioError as error:
             self.problem = str(error)
         finally:

@@ -8,18 +8,18 @@ from app.web.caption_tab import caption_tab
 from app.web.loading import Models, loading_banner
 from core import StudioError
 from core.images import MAX_BYTES
-from core.models.registry import find_checkpoint
 from core.runtime import resolve_device
 
 STATIC = Path(__file__).parent / "static"
-_SCRIPTS = ("heatmap.js", "viewer.js", "photo-sources.js")
+_SCRIPTS = ("elements.js", "heatmap.js", "viewer.js", "photo-sources.js", "steering.js")
 _HOUR = 3600
 
 
 def build_page(models: Models) -> gr.Blocks:
     with gr.Blocks(title="Caption Studio", analytics_enabled=False, delete_cache=(_HOUR, 24 * _HOUR)) as page:
         gr.HTML(
-            "<h1>Caption Studio</h1><p>Caption any photo, and see where each word came from.</p>", elem_id="masthead"
+            "<h1>Caption Studio</h1><p>Caption any photo, see where each word came from, and steer it.</p>",
+            elem_id="masthead",
         )
         loading_banner(page, models)
         with gr.Tabs(), gr.Tab("Caption"):
@@ -51,7 +51,7 @@ def launch(page: gr.Blocks, host: str, port: int | None, open_browser: bool = Fa
             server_port=port,
             inbrowser=open_browser,
             theme=theme,
-            css_paths=STATIC / "studio.css",
+            css_paths=[STATIC / "studio.css", STATIC / "steering.css"],
             head=f"<script>{script}</script>",
             favicon_path=STATIC / "icon.svg",
             max_file_size=MAX_BYTES,
@@ -70,7 +70,6 @@ def launch(page: gr.Blocks, host: str, port: int | None, open_browser: bool = Fa
 
 
 def run_server(host: str, port: int, model: str, device: str, open_browser: bool) -> None:
-    find_checkpoint(model)  # a mistyped name should fail here, not in the page
     models = Models(model, resolve_device(device))
     page = build_page(models)
     print(f"Caption Studio is at {launch(page, host, port, open_browser)}", flush=True)

@@ -59,7 +59,7 @@ function mountPhotoSources(element, maxBytes) {
 
   camera.onclose = () => {
     if (camera.returnValue === "take") {
-      const still = Object.assign(document.createElement("canvas"), { width: video.videoWidth, height: video.videoHeight });
+      const still = make("canvas", { width: video.videoWidth, height: video.videoHeight });
       still.getContext("2d").drawImage(video, 0, 0);
       still.toBlob((blob) => send(new File([blob], "webcam.jpg", { type: blob.type })), "image/jpeg", 0.92);
     }

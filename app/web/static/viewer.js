@@ -1,13 +1,11 @@
-const tellViewer = (message) => dispatchEvent(new CustomEvent("studio-message", { detail: message }));
-
 // The photo and its words. All maps arrive with the caption, so pointing at things asks nothing of the server.
 function mountViewer(element, trigger) {
   const LEGENDS = {
     attention: "Where the model looked as it wrote each word.",
     grounding: "Where an image-text matcher finds each word.",
   };
-  const [viewer, problem, frame, photo, heat, list, note, legend] = [
-    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend",
+  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt] = [
+    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt",
   ].map((name) => element.querySelector(`.${name}`));
   const kindButtons = element.querySelectorAll("[data-kind]");
   const fileButtons = element.querySelectorAll("[data-file]");
@@ -24,7 +22,7 @@ function mountViewer(element, trigger) {
 
   function receive(message) {
     if (message.download) {
-      Object.assign(document.createElement("a"), { href: message.download.url, download: message.download.name }).click();
+      make("a", { href: message.download.url, download: message.download.name }).click();
       return;
     }
     const redundant = message.state === "done" && !message.error && message.caption?.caption === caption?.caption;
@@ -40,6 +38,7 @@ function mountViewer(element, trigger) {
     viewer.dataset.state = message.state;
     photo.alt = caption?.caption ?? "The chosen photo";
     showWords();
+    showSteering(message.plain);
     showControls();
     showMap();
   }
@@ -56,21 +55,26 @@ function mountViewer(element, trigger) {
       const percent = word.probability === null ? "" : `${Math.round(100 * word.probability) || "<1"}%`;
       button.lastChild.textContent = percent;
       button.style.setProperty("--probability", word.probability ?? 0);
-      button.ariaLabel = percent ? `${word.text}, probability ${percent}` : word.text;
+      button.ariaLabel = [word.text, word.tag, percent && `probability ${percent}`].filter(Boolean).join(", ");
+      word.tag ? (button.dataset.tag = word.tag) : delete button.dataset.tag;
     });
     while (list.children.length > words().length) list.lastChild.remove();
   }
 
   function wordButton(text, index) {
-    const button = Object.assign(document.createElement("button"), { type: "button", className: "word" });
-    button.append(
-      Object.assign(document.createElement("span"), { textContent: text, dir: "auto" }),
-      document.createElement("small"),
-    );
+    const button = make("button", { className: "word" }, make("span", { textContent: text, dir: "auto" }), make("small"));
     button.onpointerenter = () => point(index, pinned);
     button.onpointerleave = () => point(null, pinned);
     button.onfocus = button.onclick = () => point(null, index);
     return button;
+  }
+
+  function showSteering(plainText) {
+    plain.hidden = !(caption?.steering && plainText);
+    plain.lastChild.textContent = plainText;
+    const unseen = caption?.unseen ?? [];
+    doubt.hidden = !unseen.length;
+    doubt.textContent = `The photo does not seem to hold ${unseen.map((name) => `“${name}”`).join(" or ")}.`;
   }
 
   function showControls() {
@@ -140,5 +144,5 @@ function mountViewer(element, trigger) {
   for (const button of fileButtons) {
     button.onclick = () => trigger("download", { file: button.dataset.file === "json" ? "json" : kind() });
   }
-  addEventListener("studio-message", (event) => event.detail && receive(event.detail));
+  onMessage(receive);
 }
