@@ -21,7 +21,6 @@ from core.grammar.forms import inflections
 from core.grammar.tagger import shipped_tagger
 from core.images import load_photo
 from core.metrics.cider import Cider
-from core.metrics.intervals import Estimate, ratio, share
 from core.metrics.objects import compare_objects
 from core.metrics.report import markdown_table
 from core.metrics.tokens import metric_tokens
@@ -31,6 +30,7 @@ from core.models.variety import varied_captions
 from core.progress import Bar
 from core.search import all_beams
 from core.sight import look_at
+from core.statistics.intervals import Estimate, ratio, share
 from core.text import bare_words, tidy
 from core.training.tagger import teacher_tags
 

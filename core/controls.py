@@ -38,7 +38,7 @@ class Steering:
             "objects": _phrases("guiding object", self.objects, MAX_OBJECTS, MAX_PHRASE_WORDS),
             "banned": _phrases("banned word", self.banned, MAX_BANNED, MAX_PHRASE_WORDS),
             "opening": next(iter(openings), None),
-            "template": " ".join(parse_template(self.template)) if (self.template or "").strip() else None,
+            "template": " ".join(parse_template(template)) if (template := (self.template or "").strip()) else None,
             "style": (self.style or "").strip().lower() or None,
         }
         vars(self).update(tidied)

@@ -13,5 +13,9 @@ class DatasetError(StudioError):
     """A dataset that is missing or malformed."""
 
 
+class TableError(StudioError):
+    """A table that cannot be read, or a row that cannot be used."""
+
+
 class ControlError(StudioError):
     """Controls that are unknown, or that cannot all be met."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from core.caption import Caption, MapKind
 from core.datasets import Sample
 from core.metrics.cider import Cider
-from core.metrics.intervals import Estimate, ratio, share
 from core.metrics.objects import compare_objects, pointing_hits
+from core.statistics.intervals import Estimate, ratio, share
 
 
 def caption_figures(captions: Sequence[Caption], samples: Sequence[Sample]) -> dict[str, Estimate]:

@@ -6,8 +6,8 @@ import cpuinfo
 import psutil
 import torch
 
-from core.metrics.intervals import Estimate
 from core.metrics.report import markdown_table
+from core.statistics.intervals import Estimate
 from core.training.job import TrainingJob
 
 _STYLE_CREDIT = "FlickrStyle10K (Gan et al., 2017) and SentiCap (Mathews et al., 2016) are research data too."

@@ -17,9 +17,9 @@ from core.encoders.words import siglip_words
 from core.errors import DatasetError, StudioError
 from core.grounding.grounder import Grounder, as_caption
 from core.grounding.matcher import Matcher
-from core.metrics.intervals import Estimate
 from core.metrics.report import pointing_figure
 from core.progress import Bar
+from core.statistics.intervals import Estimate
 from core.text import bare_words
 from core.training.card import write_card
 from core.training.job import TrainingJob

@@ -13,8 +13,8 @@ from core.datasets.selection import training_samples, training_styles
 from core.errors import StudioError
 from core.grammar.tagger import EDGE, load_tagger
 from core.grammar.tags import TAGS, Template
-from core.metrics.intervals import ratio, share
 from core.progress import Bar
+from core.statistics.intervals import ratio, share
 from core.text import bare_words, tidy
 from core.training.card import write_card
 from core.training.job import TrainingJob

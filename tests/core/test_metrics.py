@@ -11,10 +11,10 @@ from core import Caption, StudioError, Word
 from core.datasets import Box, Sample
 from core.datasets.lexicon import class_lexicon
 from core.metrics.cider import Cider
-from core.metrics.intervals import ratio, share
 from core.metrics.objects import compare_objects, pointing_hits
 from core.metrics.report import caption_figures
 from core.metrics.tokens import metric_tokens
+from core.statistics.intervals import ratio, share
 
 sentences = st.lists(st.sampled_from(["a", "dog", "cat", "runs", "on", "grass"]), min_size=1, max_size=12).map(" ".join)
 LEXICON = class_lexicon(

@@ -69,7 +69,7 @@ class StudioStepper:
         return self._run(photo * shape[1] + slot, *map(by_photo, inputs))
 
     def _tags_ahead(self) -> np.ndarray:
-        rows = zip(self._photo_of_row, self._words_by_row, strict=True)
+        rows = zip(self._photo_of_row, self._words_by_row.tolist(), strict=True)
         return self._lookahead[[self._requests[photo].lookahead(words) for photo, words in rows]].sum(axis=1)
 
     def _run(self, *inputs: np.ndarray) -> Step:
