@@ -9,20 +9,16 @@ from PIL import Image
 
 from core import Caption
 from core.caption import MapKind
-
-_PREVIEW_SIDE = 1400
+from core.images import display_jpeg
 
 
 def preview_url(photo: Image.Image) -> str:
-    preview, file = photo.copy(), io.BytesIO()
-    preview.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-    preview.save(file, "JPEG", quality=88)
-    return _data_url("image/jpeg", file.getvalue())
+    return data_url("image/jpeg", display_jpeg(photo))
 
 
 def json_file(path: Path, caption: Caption) -> dict[str, str]:
     content = json.dumps({"image": path.name} | caption.to_dict(), ensure_ascii=False)
-    return {"name": f"{path.stem}.json", "url": _data_url("application/json", content.encode())}
+    return {"name": f"{path.stem}.json", "url": data_url("application/json", content.encode())}
 
 
 def figure_file(path: Path, photo: Image.Image, caption: Caption, kind: MapKind) -> dict[str, str]:
@@ -30,8 +26,8 @@ def figure_file(path: Path, photo: Image.Image, caption: Caption, kind: MapKind)
 
     file = io.BytesIO()
     save_word_grid(photo, caption, kind, file)
-    return {"name": f"{path.stem}.{kind}.png", "url": _data_url("image/png", file.getvalue())}
+    return {"name": f"{path.stem}.{kind}.png", "url": data_url("image/png", file.getvalue())}
 
 
-def _data_url(media_type: str, content: bytes) -> str:
+def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

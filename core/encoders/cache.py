@@ -1,14 +1,12 @@
 """Features on disk, by encoder and photo content, so that a run resumes and a changed photo is encoded again."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from core.encoders.photos import PhotoEncoder
-from core.errors import PhotoError
-from core.images import load_photo
+from core.images import file_digest, load_photo
 from core.paths import cache_folder, replacing
 from core.progress import Bar
 
@@ -18,7 +16,7 @@ class CachedFeatures:
 
     def __init__(self, encoder: PhotoEncoder, photos: Sequence[Path]) -> None:
         folder = cache_folder() / "features" / encoder.network.key
-        self._files = [folder / f"{_digest(photo)}.npy" for photo in photos]
+        self._files = [folder / f"{file_digest(photo)}.npy" for photo in photos]
         missing = {file: photo for file, photo in zip(self._files, photos, strict=True) if not file.exists()}
         if missing:
             for file, photo in Bar(missing.items(), desc=f"Encoding with {encoder.network.name}", unit="photo"):
@@ -27,10 +25,3 @@ class CachedFeatures:
 
     def __getitem__(self, index: int) -> np.ndarray:
         return np.load(self._files[index]).astype(np.float32)
-
-
-def _digest(photo: Path) -> str:
-    try:
-        return hashlib.sha256(photo.read_bytes()).hexdigest()
-    except OSError as error:
-        raise PhotoError(f"{photo}: {error.strerror}") from error

@@ -1,6 +1,7 @@
 """The one way in for photos, shared by models, previews and figures."""
 
 import hashlib
+import io
 import os
 import warnings
 from pathlib import Path
@@ -18,6 +19,7 @@ MAX_PIXELS = 125_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 # No model or preview needs more, and JPEG decodes much faster at a fraction of its size.
 WORKING_SIDE = 1024
+_DISPLAY_SIDE = 1400
 
 register_heif_opener()
 # MAX_PIXELS is enforced below; Pillow's warning starts lower, at sizes that phones produce.
@@ -49,6 +51,22 @@ def square_pixels(photo: Image.Image, side: int) -> np.ndarray:
     """[3, side, side] in -1..1. Stretching, not cropping, keeps maps valid over the whole photo."""
     square = photo.resize((side, side), Image.Resampling.BICUBIC)
     return np.asarray(square, dtype=np.float32).transpose(2, 0, 1) / 127.5 - 1
+
+
+def display_jpeg(photo: Image.Image) -> bytes:
+    """For a browser: large enough for any screen, and without metadata."""
+    shown, file = photo.copy(), io.BytesIO()
+    shown.thumbnail((_DISPLAY_SIDE, _DISPLAY_SIDE))
+    shown.save(file, "JPEG", quality=88)
+    return file.getvalue()
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise PhotoError(f"{path}: {error.strerror}") from error
 
 
 def fingerprint(photo: Image.Image) -> tuple[tuple[int, int], bytes]:

@@ -7,12 +7,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from core.caption import Caption
+from core.images.naming import coco_number
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
-_COCO_STEM = re.compile(r"(?:COCO_[a-z]+\d{4}_)?([0-9]{1,15})")
 
 
 def printable(text: str) -> str:
@@ -87,7 +86,7 @@ class CocoResults(Format):
 
     def __init__(self, images: Sequence[str]) -> None:
         """A photo's id is the number in a COCO file name, or its path if that is missing or shared."""
-        numbers = {image: int(match[1]) for image in images if (match := _COCO_STEM.fullmatch(Path(image).stem))}
+        numbers = {image: number for image in images if (number := coco_number(image)) is not None}
         uses = Counter(numbers.values())
         self._numbers = {image: number for image, number in numbers.items() if uses[number] == 1}
 

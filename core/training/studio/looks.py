@@ -32,7 +32,7 @@ class LookTeacher:
         """For each caption of one photo, by word."""
         sample = self._samples[index]
         nouns = sorted(noun for noun in self._nouns[index] if self._photos_with[noun] >= _NOUN_COUNT_FLOOR)
-        maps = self._grounder.maps(self._patches[index], nouns) if nouns else np.empty(0)
+        maps: np.ndarray = self._grounder.maps(self._patches[index], nouns) if nouns else np.empty((0, 0, 0))
         taught = {noun: Look(_coarsen(heat), TEACHER_WEIGHT) for noun, heat in zip(nouns, maps, strict=True)}
         found = []
         for caption in captions:
