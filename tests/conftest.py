@@ -1,11 +1,14 @@
 import os
 import shutil
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from sqlalchemy import create_engine, make_url
 
 import core
+from annotations.database import Database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -26,6 +29,30 @@ def examples():
 @pytest.fixture(scope="session")
 def studio():
     return core.load("studio", "cpu")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind. CI names a PostgreSQL server; elsewhere that half is skipped."""
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path / 'studies.db'}"
+        return
+    if not (server := os.environ.get("CAPTION_STUDIO_TEST_POSTGRES")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs a URL in CAPTION_STUDIO_TEST_POSTGRES")
+    url, schema = make_url(server).set(drivername="postgresql+psycopg"), f"test_{uuid4().hex}"
+    engine = create_engine(url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE SCHEMA {schema}")
+        yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(hide_password=False)
+        connection.exec_driver_sql(f"DROP SCHEMA {schema} CASCADE")
+    engine.dispose()
+
+
+@pytest.fixture
+def database(database_url):
+    opened = Database(database_url)
+    yield opened
+    opened.close()
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,27 @@
+-- A made-up study, as format 1 stores it. Every later release must open it, so it never changes.
+BEGIN TRANSACTION;
+CREATE TABLE alembic_version ( version_num VARCHAR(32) NOT NULL, CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num) );
+INSERT INTO "alembic_version" VALUES('1');
+CREATE TABLE assignments ( study_id INTEGER NOT NULL, id INTEGER NOT NULL, item_id INTEGER NOT NULL, rater_id INTEGER, repeat INTEGER NOT NULL, state TEXT NOT NULL, swapped BOOLEAN NOT NULL, held_until DOUBLE, answered_at DOUBLE, seconds DOUBLE, comment TEXT, wrong_words JSON, written TEXT, CONSTRAINT pk_assignments PRIMARY KEY (study_id, id), CONSTRAINT fk_assignments_items FOREIGN KEY(study_id, item_id) REFERENCES items (study_id, id), CONSTRAINT fk_assignments_raters FOREIGN KEY(study_id, rater_id) REFERENCES raters (study_id, id), CONSTRAINT fk_assignments_studies FOREIGN KEY(study_id) REFERENCES studies (id), CONSTRAINT uq_assignments_study_id_item_id_rater_id_repeat UNIQUE (study_id, item_id, rater_id, repeat) ) WITHOUT ROWID ;
+INSERT INTO "assignments" VALUES(1,0,0,0,0,'answered',0,NULL,1.79918169590789842602e+09,3.0,'nearly','[0]',NULL);
+INSERT INTO "assignments" VALUES(1,1,1,0,0,'shown',0,1.79918229591095113753e+09,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE credits ( study_id INTEGER NOT NULL, item_id INTEGER NOT NULL, system TEXT NOT NULL, side INTEGER NOT NULL, caption TEXT NOT NULL, by_human BOOLEAN, steering JSON, CONSTRAINT pk_credits PRIMARY KEY (study_id, item_id, system), CONSTRAINT fk_credits_items FOREIGN KEY(study_id, item_id) REFERENCES items (study_id, id), CONSTRAINT fk_credits_studies FOREIGN KEY(study_id) REFERENCES studies (id) ) WITHOUT ROWID ;
+INSERT INTO "credits" VALUES(1,0,'system-0',0,'word0by0',0,NULL);
+INSERT INTO "credits" VALUES(1,1,'system-1',0,'word0by1',1,NULL);
+CREATE TABLE items ( study_id INTEGER NOT NULL, id INTEGER NOT NULL, photo_id INTEGER NOT NULL, role TEXT NOT NULL, caption TEXT, other_caption TEXT, gold_low DOUBLE, gold_high DOUBLE, open_seats INTEGER, position DOUBLE, CONSTRAINT pk_items PRIMARY KEY (study_id, id), CONSTRAINT fk_items_photos FOREIGN KEY(study_id, photo_id) REFERENCES photos (study_id, id), CONSTRAINT fk_items_studies FOREIGN KEY(study_id) REFERENCES studies (id) ) WITHOUT ROWID ;
+INSERT INTO "items" VALUES(1,0,0,'rated','Word0by0',NULL,NULL,NULL,1,8.44421851525048117181e-01);
+INSERT INTO "items" VALUES(1,1,0,'rated','Word0by1',NULL,NULL,NULL,1,7.57954402940302474078e-01);
+CREATE TABLE links ( study_id INTEGER NOT NULL, id INTEGER NOT NULL, token TEXT NOT NULL, revoked BOOLEAN NOT NULL, crowd JSON, CONSTRAINT pk_links PRIMARY KEY (study_id, id), CONSTRAINT fk_links_studies FOREIGN KEY(study_id) REFERENCES studies (id), CONSTRAINT uq_links_token UNIQUE (token) ) WITHOUT ROWID ;
+INSERT INTO "links" VALUES(1,0,'token',0,NULL);
+CREATE TABLE photos ( study_id INTEGER NOT NULL, id INTEGER NOT NULL, name TEXT NOT NULL, digest TEXT, coco_id BIGINT, CONSTRAINT pk_photos PRIMARY KEY (study_id, id), CONSTRAINT fk_photos_studies FOREIGN KEY(study_id) REFERENCES studies (id), CONSTRAINT uq_photos_study_id_name UNIQUE (study_id, name) ) WITHOUT ROWID ;
+INSERT INTO "photos" VALUES(1,0,'0.jpg','302e6a7067',NULL);
+CREATE TABLE raters ( study_id INTEGER NOT NULL, id INTEGER NOT NULL, name TEXT NOT NULL, pseudonym TEXT NOT NULL, excluded BOOLEAN NOT NULL, answered INTEGER NOT NULL, turns INTEGER NOT NULL, secret TEXT, link_id INTEGER, consented_at DOUBLE, CONSTRAINT pk_raters PRIMARY KEY (study_id, id), CONSTRAINT fk_raters_links FOREIGN KEY(study_id, link_id) REFERENCES links (study_id, id), CONSTRAINT fk_raters_studies FOREIGN KEY(study_id) REFERENCES studies (id), CONSTRAINT uq_raters_study_id_name UNIQUE (study_id, name), CONSTRAINT uq_raters_study_id_secret UNIQUE (study_id, secret) ) WITHOUT ROWID ;
+INSERT INTO "raters" VALUES(1,0,'ann','rater-e226b3983933',0,1,2,'secret-of-ann',0,NULL);
+CREATE TABLE scores ( study_id INTEGER NOT NULL, assignment_id INTEGER NOT NULL, criterion INTEGER NOT NULL, value DOUBLE NOT NULL, CONSTRAINT pk_scores PRIMARY KEY (study_id, assignment_id, criterion), CONSTRAINT fk_scores_assignments FOREIGN KEY(study_id, assignment_id) REFERENCES assignments (study_id, id), CONSTRAINT fk_scores_studies FOREIGN KEY(study_id) REFERENCES studies (id) ) WITHOUT ROWID ;
+INSERT INTO "scores" VALUES(1,0,0,4.0);
+CREATE TABLE studies ( id INTEGER NOT NULL, name TEXT NOT NULL, origin TEXT NOT NULL, task JSON NOT NULL, settings JSON NOT NULL, item_count INTEGER NOT NULL, gold_count INTEGER NOT NULL, created_at DOUBLE NOT NULL, CONSTRAINT pk_studies PRIMARY KEY (id), CONSTRAINT uq_studies_name UNIQUE (name) );
+INSERT INTO "studies" VALUES(1,'study','collected','{"kind": "scale", "criteria": [{"name": "overall", "question": "How good is this caption for the photo?", "low": 1, "high": 5, "labels": ["Bad", "Poor", "Fair", "Good", "Excellent"]}], "instructions": "You will see photos, each with a caption. Judge each caption by itself. Capitals and final stops do not count.", "mark_words": true, "rules": ""}','{"raters_per_item": 2, "gold_every": 0, "hold_minutes": 10, "seed": 0}',2,0,1.79918169585855269431e+09);
+CREATE INDEX ix_items_study_id_role_open_seats_position ON items (study_id, role, open_seats, position);
+CREATE INDEX ix_assignments_study_id_held_until ON assignments (study_id, held_until);
+CREATE INDEX ix_assignments_study_id_rater_id_state_id ON assignments (study_id, rater_id, state, id);
+COMMIT;
