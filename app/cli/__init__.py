@@ -10,11 +10,13 @@ from app.cli.caption import caption
 from app.cli.messages import say
 from app.cli.models import models
 from app.cli.serve import serve
+from app.cli.study import study
 from app.cli.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (serve, caption, models, train):
     cli.command()(command)
+cli.add_typer(study, name="study")
 
 
 def _print_version(wanted: bool) -> None:
@@ -27,7 +29,7 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
-    """Caption photos, and see where each word came from."""
+    """Caption photos, see where each word came from, and collect ratings."""
 
 
 def main() -> None:

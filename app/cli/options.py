@@ -6,3 +6,12 @@ import typer
 
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Model = Annotated[str, typer.Option(help="A name from `models`, or a folder that `train` wrote.")]
+DatabaseUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="URL",
+        envvar="CAPTION_STUDIO_DB",
+        help="sqlite:///FILE or postgresql://USER@HOST/NAME. [default: studies.db in the data folder]",
+    ),
+]

@@ -1,0 +1,133 @@
+"""Plan a study from photos, models and files; say what it will take; and make it."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annotations.database import Database
+from annotations.design import Credit, Design, Item, create_study, design_study
+from annotations.errors import StudyError
+from annotations.gold import read_gold
+from annotations.links import Link, add_link
+from annotations.schema import Role
+from annotations.study import Settings, checked_name, study_names, writing
+from annotations.tasks import Kind, Task, make_task
+from app.studies.keeping import Track, keep_photos, untracked
+from app.studies.sources import Sources, some
+from core import Steering, load
+from core.images.naming import PhotoIndex
+
+if TYPE_CHECKING:
+    from core.models.captioner import Captioner
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@dataclass(frozen=True)
+class Request:
+    photos: Sequence[Path]
+    task: Task
+    settings: Settings = field(default_factory=Settings)
+    models: Sequence[str] = ()
+    """Each a model's name, or "name@style"."""
+    results: Sequence[tuple[str | None, Path]] = ()
+    """Each file, with its system's name unless that is the file's."""
+    references: Path | None = None
+    gold: Path | None = None
+    sample: int | None = None
+
+
+def starter_request(model: str | None) -> Request:
+    """The example photos, captioned in three ways. With no model, raters write the captions."""
+    if model is None:
+        return Request([EXAMPLES], make_task("write-english"), Settings(raters_per_item=2))
+    models = [model, f"{model}@humorous", f"{model}@romantic"]
+    return Request([EXAMPLES], make_task(mark_words=True), Settings(raters_per_item=2), models)
+
+
+class Draft:
+    """Reads and checks every file at once. Models run only when the study is made, and only on the sample."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._sources = sources = Sources(PhotoIndex(request.photos))
+        for name, path in request.results:
+            sources.add_results(path, name)
+        if request.references:
+            sources.add_references(request.references, request.settings.seed)
+        systems = [*sources.systems, *request.models]
+        if repeated := [name for name in systems if systems.count(name) > 1]:
+            raise StudyError(f"Two systems are called {repeated[0]!r}")
+        self._photos = _sampled(sources.common_photos(), request.sample, request.settings.seed)
+        self._gold = _gold(request, sources.index)
+        # Until the models have written, each of their captions counts as a different one.
+        unwritten = {
+            model: [Credit(model, f"{number}x{row}x") for row in range(len(self._photos))]
+            for number, model in enumerate(request.models)
+        }
+        self._outline = self._design(unwritten)
+
+    def preview(self) -> list[str]:
+        request, work = self._request, self._outline.workload()
+        systems = len(self._sources.systems) + len(request.models)
+        time = f"{work.hours:,.1f} hours" if work.hours >= 1 else f"{max(1, round(60 * work.hours))} min"
+        lines = [
+            f"Photos: {len(self._photos):,}. Systems: {systems}. "
+            f"Items: {'up to ' * bool(request.models)}{work.items:,}. "
+            f"Raters for each: {request.settings.raters_per_item}.",
+            f"Judgments{', with gold checks' * bool(self._outline.count(Role.GOLD))}: {work.judgments:,}. "
+            f"Rating time: about {time}, at {request.task.expected_seconds():g} s each.",
+        ]
+        if request.settings.gold_every and request.task.kind != Kind.WRITING and not self._outline.count(Role.GOLD):
+            lines.append("No gold checks: the captions are too alike to mismatch. You can give your own.")
+        return lines + self._sources.notes
+
+    def create(
+        self, database: Database, name: str, captioner: Callable[[str], Captioner] = load, track: Track = untracked
+    ) -> Link:
+        """Returns the study's first link."""
+        with database.reading() as connection:
+            if checked_name(name, "A study") in study_names(connection):
+                raise StudyError(f"There is already a study called {name.strip()!r}")
+        files = self._sources.index.files
+        kept = keep_photos({photo: files[photo] for photo in [*self._photos, *(i.photo for i in self._gold)]}, track)
+        written = {}
+        for system in self._request.models:
+            model, _, style = system.partition("@")
+            captions = captioner(model).caption_all((files[photo] for photo in self._photos), Steering(style=style))
+            written[system] = [
+                Credit(system, caption.text, steering=caption.steering.to_dict() or None)
+                for caption in track(captions, len(self._photos), f"Captioning with {system}")
+            ]
+        create_study(database, name, self._design(written) if written else self._outline, kept)
+        with writing(database, name) as study:
+            return add_link(study)
+
+    def _design(self, written: Mapping[str, Sequence[Credit]]) -> Design:
+        captions = {
+            photo: [*(own[photo] for own in self._sources.systems.values()), *(own[row] for own in written.values())]
+            for row, photo in enumerate(self._photos)
+        }
+        return design_study(self._request.task, self._request.settings, captions, self._gold)
+
+
+def _sampled(photos: list[str], count: int | None, seed: int) -> list[str]:
+    if count is None:
+        return photos
+    if not 1 <= count <= len(photos):
+        raise StudyError(f"Cannot sample {count:,} photos: {len(photos):,} have a caption from every system")
+    return sorted(random.Random(seed).sample(photos, count))
+
+
+def _gold(request: Request, index: PhotoIndex) -> list[Item]:
+    if request.gold is None:
+        return []
+    checks = read_gold(request.gold, request.task)
+    photos = index.match(check.photo for check in checks)
+    if unknown := [check.photo for check in checks if check.photo not in photos]:
+        raise StudyError(f"In {request.gold.name}, but not among the photos: {some(unknown)}")
+    return [check._replace(photo=photos[check.photo]) for check in checks]
