@@ -2,18 +2,20 @@ from typing import Annotated
 
 from typer import Option
 
-from app.cli.options import Device, Model
+from app.cli.options import DatabaseUrl, Device, Model
 from core.models.registry import DEFAULT_MODEL
 
 
 def serve(
-    host: Annotated[str, Option(help="0.0.0.0 lets in everyone who can reach this computer.")] = "127.0.0.1",
+    host: Annotated[str, Option(help="0.0.0.0 lets raters in from other computers.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535)] = 7860,
     model: Model = DEFAULT_MODEL,
     device: Device = "auto",
+    no_models: Annotated[bool, Option("--no-models", help="Serve only studies, and load no model.")] = False,
     open_browser: Annotated[bool, Option("--open", help="Open the page in your browser.")] = False,
+    db: DatabaseUrl = None,
 ) -> None:
     """Run the studio for the browser."""
     from app.web.server import run_server
 
-    run_server(host, port, model, device, open_browser)
+    run_server(host, port, None if no_models else model, device, db, open_browser)

@@ -9,6 +9,9 @@ from uuid import uuid4
 
 import gradio as gr
 
+from annotations.database import Database
+from annotations.quick import QUICK_TASK
+from app.studies.creating import EXAMPLES
 from app.web.desk import Desk, Message
 from app.web.loading import Models
 from core import Decoding, StudioError
@@ -17,7 +20,7 @@ from core.grammar.tags import TAG_NAMES
 from core.images import MAX_BYTES
 
 _STATIC = Path(__file__).parent / "static"
-_EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.jpg"))
+_EXAMPLES = sorted(EXAMPLES.glob("*.jpg"))
 _QUIET = {"show_progress": "hidden", "api_visibility": "private", "trigger_mode": "multiple"}
 _WRITING = {**_QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
 _GROUNDING = {**_QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
@@ -25,7 +28,8 @@ _GROUNDING = {**_QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
 Handler = Callable[..., Iterator[Message]]
 
 
-def caption_tab(models: Models) -> None:
+def caption_tab(models: Models, database: Database | None) -> None:
+    """Without a database, as for a guest, there is no quick rating."""
     desk = gr.State(Desk())  # Gradio gives each visitor a copy
     with gr.Row(elem_id="caption-tab"):
         with gr.Column(scale=9, min_width=320):
@@ -35,6 +39,9 @@ def caption_tab(models: Models) -> None:
             sentence = gr.Textbox(
                 label="Edit the sentence, or type your own", max_lines=4, submit_btn="Ground", elem_id="sentence"
             )
+            if database:
+                choices = json.dumps(QUICK_TASK.choices(QUICK_TASK.criteria[0]))
+                rating = _widget("quick-rating", f"mountQuickRating(element, trigger, {choices});")
         with gr.Column(scale=5, min_width=300):
             upload, examples = _photo_sources()
             panel = _widget(
@@ -90,6 +97,13 @@ def caption_tab(models: Models) -> None:
         listen(new_sentence.then, finish, [], _GROUNDING)
     listen(panel.expand, offer, settings, _WRITING)
     listen(viewer.download, download, [], _QUIET)
+    if database:
+
+        def rate(desk: Desk, given: gr.EventData) -> Iterator[Message]:
+            desk.rate(database, given.caption, given.score)
+            yield desk.view()
+
+        listen(rating.select, rate, [], _QUIET)
 
 
 def _widget(name: str, script: str) -> Any:

@@ -9,6 +9,10 @@ from typing import Any
 
 from PIL import Image
 
+from annotations.database import Database
+from annotations.design import Credit
+from annotations.quick import rate_quickly
+from app.studies.keeping import keep_photo
 from app.web.downloads import figure_file, json_file, preview_url
 from app.web.loading import Models
 from app.web.steering import changed
@@ -50,6 +54,7 @@ class Work:
     photo: Photo
     caption: Caption | None = None
     state: str = "writing"
+    score: float | None = None
 
 
 class Desk:
@@ -67,6 +72,7 @@ class Desk:
             "photo": photo.preview,
             "caption": work.caption and work.caption.to_dict(),
             "state": work.state,
+            "score": work.score,
             "steering": self.steering.to_dict(),
             "plain": photo.plain and photo.plain.text,
             "detections": photo.detections and [asdict(detection) for detection in photo.detections],
@@ -143,6 +149,16 @@ class Desk:
         for caption in (*photo.shapes, *photo.others):
             if caption.summary() == summary:
                 self.work, self.steering = Work(photo, caption, "grounding"), caption.steering
+
+    def rate(self, database: Database, sentence: str, score: float) -> None:
+        work = self._current()
+        if (caption := work.caption) is None or caption.text != sentence or work.state == "writing":
+            raise StudioError("The caption changed before the rating arrived, so it was not saved")
+        with _one_decode_at_a_time:
+            photo = keep_photo(work.photo.path.name, work.photo.path)
+        steering = caption.steering.to_dict() or None
+        rate_quickly(database, photo, Credit(caption.model or "typed", sentence, not caption.model, steering), score)
+        work.score = score
 
     def file(self, kind: str) -> Message:
         work = self._current()

@@ -35,7 +35,7 @@ class Lazy(Generic[Model]):
 class Models:
     def __init__(self, name: str, device: str) -> None:
         self.styles: list[str] = find_checkpoint(name).settings["styles"]  # a mistyped name fails here, not in the page
-        self._device = device
+        self.name, self._device = name, device
         self.captioner: Lazy[Captioner] = Lazy(lambda: load(name, device))
         self.settled = threading.Event()
         self.problem = ""

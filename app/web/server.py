@@ -1,77 +1,67 @@
-"""Put the page together and serve it."""
+"""Put the pages behind the gate, and serve them."""
 
-from pathlib import Path
+import socket
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
 
-import gradio as gr
+import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
 
-from app.web.caption_tab import caption_tab
-from app.web.loading import Models, loading_banner
+from annotations.database import Database
+from app.web.access import OWNER_PATH, RATER_PATH, Gate, locked_page, owner_key
+from app.web.exports import EXPORT_PATH, export_route
+from app.web.loading import Models
+from app.web.pages import STATIC, guest_page, mount_page, owner_page
+from app.web.rater_app import rater_app
 from core import StudioError
-from core.images import MAX_BYTES
 from core.runtime import resolve_device
 
-STATIC = Path(__file__).parent / "static"
-_SCRIPTS = ("elements.js", "heatmap.js", "viewer.js", "photo-sources.js", "steering.js")
-_HOUR = 3600
+# A rater's request waits this long for a busy thread after each query. Python's own 5 ms adds up.
+_THREAD_SWITCH_SECONDS = 0.0005
 
 
-def build_page(models: Models) -> gr.Blocks:
-    with gr.Blocks(title="Caption Studio", analytics_enabled=False, delete_cache=(_HOUR, 24 * _HOUR)) as page:
-        gr.HTML(
-            "<h1>Caption Studio</h1><p>Caption any photo, see where each word came from, and steer it.</p>",
-            elem_id="masthead",
-        )
-        loading_banner(page, models)
-        with gr.Tabs(), gr.Tab("Caption"):
-            caption_tab(models)
-    return page
+def build_app(database: Database, models: Models | None, key: str) -> Gate:
+    """The owner's page is a separate Gradio app, so that a guest's has no handler that could reach a rating."""
+    app = FastAPI(openapi_url=None)
+    app.mount(RATER_PATH, rater_app(database))
+    app.get(EXPORT_PATH)(export_route(database))
+    app.get("/favicon.ico")(lambda: FileResponse(STATIC / "rate" / "icon.svg"))
+    mount_page(app, owner_page(database, models), OWNER_PATH)
+    if models:
+        mount_page(app, guest_page(models), "/")
+    else:
+        app.get("/")(locked_page)
+    return Gate(app, key)
 
 
-def launch(page: gr.Blocks, host: str, port: int | None, open_browser: bool = False) -> str:
-    """Start serving in the background, and return the address."""
-    # Named system fonts: the default theme would fetch its own from Google.
-    theme = gr.themes.Base(
-        primary_hue="orange",
-        neutral_hue="stone",
-        font=[gr.themes.Font(name) for name in ("Inter", "ui-sans-serif", "system-ui", "sans-serif")],
-        font_mono=[gr.themes.Font(name) for name in ("ui-monospace", "monospace")],
-    ).set(
-        button_primary_background_fill="*primary_700",
-        button_primary_background_fill_hover="*primary_800",
-        button_primary_background_fill_dark="*primary_700",
-        button_primary_background_fill_hover_dark="*primary_800",
-        body_text_color_subdued="*neutral_600",
-        color_accent="*primary_700",
-        button_large_text_size="*text_md",
+def run_server(host: str, port: int, model: str | None, device: str, db: str | None, open_browser: bool) -> None:
+    models = Models(model, resolve_device(device)) if model else None
+    key = owner_key()
+    app = build_app(Database(db), models, key)
+    listener = _listen(host, port)
+    name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    address = f"http://{name}:{port}/?key={key}"
+    print(f"Caption Studio is at {address}", flush=True)
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    if models:
+        models.load_in_background()
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    # No access log: addresses hold keys and raters' links.
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, proxy_headers=False, timeout_graceful_shutdown=2
     )
-    script = "".join((STATIC / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        _, address, _ = page.launch(
-            server_name=host,
-            server_port=port,
-            inbrowser=open_browser,
-            theme=theme,
-            css_paths=[STATIC / "studio.css", STATIC / "steering.css"],
-            head=f"<script>{script}</script>",
-            favicon_path=STATIC / "icon.svg",
-            max_file_size=MAX_BYTES,
-            state_session_capacity=200,
-            footer_links=[],
-            run_history=False,
-            enable_monitoring=False,
-            share=False,
-            ssr_mode=False,
-            quiet=True,
-            prevent_thread_lock=True,
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise StudioError(f"Cannot listen on {host}:{port}. Is the port in use? Choose another with --port") from error
-    return address
-
-
-def run_server(host: str, port: int, model: str, device: str, open_browser: bool) -> None:
-    models = Models(model, resolve_device(device))
-    page = build_page(models)
-    print(f"Caption Studio is at {launch(page, host, port, open_browser)}", flush=True)
-    models.load_in_background()
-    page.block_thread()
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms behind its header
+    return listener

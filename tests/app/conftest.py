@@ -1,28 +1,16 @@
-import socket
-import subprocess
-import sys
-from types import SimpleNamespace
+import csv
+from contextlib import closing
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import core
-
-# The real command, with every attempt to reach another host written down and stopped.
-WATCHED_SERVER = """
-import sys
-
-def watch(event, arguments):
-    address = arguments[1] if event in ("socket.connect", "socket.sendto") else arguments
-    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo") and isinstance(address, tuple):
-        if address[0] not in ("127.0.0.1", "localhost", "::1"):
-            print(address, file=open("outside.log", "a"), flush=True)
-            raise OSError("no outside connections")
-
-sys.addaudithook(watch)
-from app.cli import main
-main()
-"""
+from annotations.database import Database
+from annotations.study import Settings
+from annotations.tasks import make_task
+from app.studies.creating import Draft, Request
+from tests.app.servers import Server
 
 expect.set_options(timeout=60_000)
 
@@ -30,15 +18,46 @@ expect.set_options(timeout=60_000)
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, examples, studio):
     core.ground(examples["cat"], studio.caption(examples["cat"]))  # fill the caches: from here on, all is offline
-    folder = tmp_path_factory.mktemp("server")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-c", WATCHED_SERVER, "serve", "--port", str(port)]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield SimpleNamespace(url=process.stdout.readline().split()[-1], folder=folder)
-        finally:
-            process.kill()
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def study_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server"), "--no-models") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def home_database():
+    """The one that the servers use."""
+    with closing(Database()) as database:
+        yield database
+
+
+@pytest.fixture
+def results_files(tmp_path, examples):
+    """Three systems' captions of the example photos. Each caption holds its photo's name and its system's."""
+    for system in ("good", "poor", "people"):
+        with (tmp_path / f"{system}.csv").open("w", newline="") as file:
+            rows = [(path.name, f"{name} {system}{name} ${{window.ran=1}}{name}") for name, path in examples.items()]
+            csv.writer(file).writerows([("image", "caption"), *rows])
+    return [tmp_path / f"{system}.csv" for system in ("good", "poor", "people")]
+
+
+@pytest.fixture
+def new_study(home_database, examples, results_files):
+    """Returns the study's name and its link's path."""
+
+    def create(task="overall", sample=2, raters=2):
+        task = make_task(task) if isinstance(task, str) else task
+        *results, references = results_files
+        files = {"results": [(None, path) for path in results], "references": references} if task.criteria else {}
+        request = Request([examples["cat"].parent], task, Settings(raters, gold_every=0), sample=sample, **files)
+        name = f"<i>{uuid4().hex}</i>"
+        return name, Draft(request).create(home_database, name).path[1:]
+
+    return create
 
 
 @pytest.fixture(scope="session")
@@ -49,23 +68,32 @@ def browser(program):
 
 
 @pytest.fixture
-def visit(browser, server):
-    """Open the studio as a new visitor. A script error or a request to another host fails the test."""
+def browse(browser):
+    """Open an address in a browser of its own. A script error or a request to another host fails the test."""
     contexts, faults = [], []
 
-    def open_page(url=server.url, **options):
+    def open_page(url, **options):
+        own = ("/".join(url.split("/")[:3]) + "/", "data:", "blob:")
         contexts.append(browser.new_context(permissions=["camera", "clipboard-read", "clipboard-write"], **options))
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
-        page.on(
-            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)
-        )
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.goto(url)
-        expect(page.locator(".invitation")).to_be_visible()
         return page
 
     yield open_page
     for context in contexts:
         context.close()
     assert faults == []
-    assert not (server.folder / "outside.log").exists()
+
+
+@pytest.fixture
+def visit(browse, server):
+    """Open the Caption tab as a new visitor."""
+
+    def open_tab(url=server.url, **options):
+        page = browse(url, **options)
+        expect(page.locator(".invitation")).to_be_visible()
+        return page
+
+    return open_tab

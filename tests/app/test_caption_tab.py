@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import socket
 import threading
 from urllib.parse import quote
 
 import numpy as np
 import pytest
+import uvicorn
 from PIL import Image
 from playwright.sync_api import expect
 
+from annotations.database import Database
 from app.web.loading import Lazy, Models
-from app.web.server import build_page, launch
+from app.web.server import build_app
 from core.images import MAX_BYTES
 from core.progress import Bar
 
@@ -204,9 +207,11 @@ def test_the_page_works_and_shows_progress_while_a_model_is_slow(visit, examples
     models = Models("studio", "cpu")
     models.captioner = Lazy(download_slowly)
     models.load_in_background()
-    blocks = build_page(models)
+    listener = socket.create_server(("127.0.0.1", 0))
+    running = uvicorn.Server(uvicorn.Config(build_app(Database(), models, "key"), timeout_graceful_shutdown=1))
+    threading.Thread(target=running.run, args=[[listener]], daemon=True).start()
     try:
-        url = launch(blocks, "127.0.0.1", None)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         waiting, typing = upload(visit(url), examples["cat"]), upload(visit(url), examples["coffee"])
         expect(waiting.locator("#loading")).to_contain_text("Downloading the captioner 25%")
         expect(typing.locator(".photo")).to_be_visible()
@@ -217,4 +222,4 @@ def test_the_page_works_and_shows_progress_while_a_model_is_slow(visit, examples
         assert words(typing) == ["a", "spoon"]
     finally:
         arrived.set()
-        blocks.close()
+        running.should_exit = True

@@ -1,0 +1,88 @@
+"""The studio's two Gradio pages: the owner's, and a guest's, which can only caption."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import gradio as gr
+from fastapi import FastAPI
+
+from annotations.database import Database
+from app.web.caption_tab import caption_tab
+from app.web.loading import Models, loading_banner
+from app.web.rate_tab import rate_tab
+from app.web.studies_tab import studies_tab
+from core.images import MAX_BYTES
+
+STATIC = Path(__file__).parent / "static"
+_SCRIPTS = ("elements.js", "heatmap.js", "viewer.js", "photo-sources.js", "steering.js", "quick-rating.js")
+_STYLES = ("studio.css", "steering.css", "studies.css")
+_HOUR = 3600
+_NEEDS_THE_KEY = (
+    "<p class='empty'>Ratings need the owner's key. Open the link that <code>caption-studio serve</code> printed, "
+    "or the rating link that you were sent.</p>"
+)
+
+
+def owner_page(database: Database, models: Models | None) -> gr.Blocks:
+    with _page(models, database) as page:
+        with gr.Tab("Rate") as tab:
+            rate_tab(database, tab.select)
+        with gr.Tab("Studies", id="studies") as tab:
+            studies_tab(database, models, tab.select if models else page.load)
+    return page
+
+
+def guest_page(models: Models) -> gr.Blocks:
+    with _page(models) as page:
+        for name in ("Rate", "Studies"):
+            with gr.Tab(name):
+                gr.HTML(_NEEDS_THE_KEY)
+    return page
+
+
+@contextmanager
+def _page(models: Models | None, database: Database | None = None) -> Iterator[gr.Blocks]:
+    with gr.Blocks(title="Caption Studio", analytics_enabled=False, delete_cache=(_HOUR, 24 * _HOUR)) as page:
+        page.state_session_capacity = 200
+        gr.HTML("<h1>Caption Studio</h1><p>Caption photos, steer the words, and rate them.</p>", elem_id="masthead")
+        if models:
+            loading_banner(page, models)
+        with gr.Tabs(selected="caption" if models else "studies"):
+            if models:
+                with gr.Tab("Caption", id="caption"):
+                    caption_tab(models, database)
+            yield page
+
+
+def mount_page(app: FastAPI, page: gr.Blocks, path: str) -> None:
+    # Named system fonts: the default theme would fetch its own from Google.
+    theme = gr.themes.Base(
+        primary_hue="orange",
+        neutral_hue="stone",
+        font=[gr.themes.Font(name) for name in ("Inter", "ui-sans-serif", "system-ui", "sans-serif")],
+        font_mono=[gr.themes.Font(name) for name in ("ui-monospace", "monospace")],
+    ).set(
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_hover="*primary_800",
+        button_primary_background_fill_dark="*primary_700",
+        button_primary_background_fill_hover_dark="*primary_800",
+        body_text_color_subdued="*neutral_600",
+        color_accent="*primary_700",
+        button_large_text_size="*text_md",
+    )
+    script = "".join((STATIC / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    gr.mount_gradio_app(
+        app,
+        page,
+        path,
+        theme=theme,
+        css_paths=[STATIC / name for name in _STYLES],
+        head=f"<script>{script}</script>",
+        max_file_size=MAX_BYTES,
+        footer_links=[],
+        run_history=False,
+        enable_monitoring=False,
+        show_error=False,
+        ssr_mode=False,
+    )

@@ -1,0 +1,68 @@
+import csv
+
+from playwright.sync_api import expect
+
+from tests.app.raters import is_rating, join, press
+from tests.studies import report
+
+
+def test_the_owner_makes_follows_and_exports_a_study(browse, study_server, examples, results_files, home_database):
+    owner = browse(study_server.owner_url)
+    owner.get_by_role("button", name="New study").click()
+    form = owner.locator("#new-study")
+    form.get_by_role("button", name="Preview").click()
+    expect(form.get_by_role("alert")).to_have_text("Choose some photos first")
+    form.locator("input[type=file]").nth(1).set_input_files(results_files[:2])
+    expect(form.get_by_text("poor", exact=True)).to_be_visible()
+    form.locator("input[type=file]").first.set_input_files([examples["cat"], examples["rocket"]])
+    expect(form.get_by_text("rocket", exact=True)).to_be_visible()
+    form.get_by_role("button", name="Preview").click()
+    expect(form.locator(".notice")).to_contain_text("Photos: 2. Systems: 2. Items: 4.")
+    form.get_by_label("Name", exact=True).fill("<u>${window.ran=1}</u>")
+    form.get_by_role("button", name="Create").click()
+    results = owner.locator("#study-results")
+    expect(results).to_contain_text("0 of 12 judgments")
+
+    link = results.locator(".link a").inner_text()
+    for name, key in (("<s>ann</s>", "5"), ("bob", "1")):
+        page = join(browse(link), name)
+        while is_rating(page):
+            press(page, key)
+    owner.get_by_role("button", name="Refresh").click()
+    expect(results).to_contain_text("8 of 12 judgments")
+    expect(results.get_by_role("cell", name="<s>ann</s>")).to_be_visible()
+    expect(results.locator(".disputed li")).to_have_count(4)
+
+    owner.get_by_role("button", name="Exclude a rater").click()
+    owner.get_by_label("Rater", exact=True).click()
+    owner.get_by_role("option", name="bob").click()
+    owner.get_by_role("button", name="Exclude", exact=True).click()
+    expect(results).to_contain_text("4 of 12 judgments")
+    with owner.expect_download() as download:
+        results.get_by_role("link", name="CSV", exact=True).click()
+    assert [row["score"] for row in csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())] == [
+        "5"
+    ] * 4
+
+    owner.get_by_role("button", name="Links for raters").click()
+    owner.get_by_label("Link to revoke").click()
+    owner.get_by_role("option").click()
+    owner.get_by_role("button", name="Revoke").click()
+    expect(results.locator(".link")).to_have_count(0)
+    expect(browse(link).get_by_role("alert")).to_contain_text("This link does not work")
+    assert owner.evaluate("window.ran") is None
+
+
+def test_the_owner_imports_a_table_and_a_bad_one_is_refused_by_its_row(browse, study_server, tmp_path, home_database):
+    owner = browse(study_server.owner_url)
+    owner.get_by_role("button", name="Import ratings").click()
+    form = owner.locator("#import-ratings")
+    for score, outcome in (("four", "row 3: score 'four' is not a number"), ("4", "added 2 ratings")):
+        (tmp_path / "spring.csv").write_text(f"image;caption;system;rater;score\n1;a;x;ann;2\n2;b;x;ann;{score}\n")
+        form.locator("input[type=file]").first.set_input_files(tmp_path / "spring.csv")
+        expect(form.get_by_text("spring", exact=True)).to_be_visible()
+        form.get_by_role("button", name="Import", exact=True).click()
+        expect(form.locator(".notice")).to_contain_text(outcome)
+        form.get_by_label("Clear").click()
+    expect(owner.locator("#study-results")).to_contain_text("3.00 (2.00 to 4.00)")
+    assert report(home_database, "spring").ratings == 2
