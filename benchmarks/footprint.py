@@ -1,8 +1,6 @@
 """Start-up times, waits in the browser, and peak memory, as a user meets them. Needs Chromium."""
 
 import contextlib
-import shutil
-import socket
 import statistics
 import subprocess
 import sys
@@ -14,11 +12,11 @@ from pathlib import Path
 import psutil
 import typer
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
+from benchmarks.serving import COMMAND, chromium, studio_server
 from core.images import find_photos
 
-COMMAND = str(Path(sys.executable).with_name("caption-studio"))
 Row = tuple[str, str]
 
 
@@ -64,24 +62,17 @@ def waits(page: Page, photo: str) -> tuple[float, float]:
 
 
 def browser(photos: list[str], large_photo: str) -> Iterator[Row]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        started = time.perf_counter()
-        server = psutil.Popen([COMMAND, "serve", "--port", str(port)], stdout=subprocess.PIPE)
-        try:
-            server.stdout.readline()
-            page.goto(f"http://127.0.0.1:{port}")
+    with chromium() as opened:
+        page, started = opened.new_page(), time.perf_counter()
+        with studio_server() as (server, site):
+            page.goto(site)
             page.wait_for_selector(".invitation")
             yield "`serve`, until the page shows", f"{time.perf_counter() - started:.1f} s"
             waits(page, photos[0])
             medians = map(statistics.median, zip(*(waits(page, photo) for photo in photos[1:]), strict=True))
             yield "Upload to caption, and to grounding", "{:.2f} s, {:.2f} s".format(*medians)
             yield "The same for a 48-megapixel JPEG", "{:.2f} s, {:.2f} s".format(*waits(page, large_photo))
-            yield "The server's memory after that", f"{resident_megabytes(server):.0f} MB"
-        finally:
-            server.kill()
+            yield "The server's memory after that", f"{resident_megabytes(psutil.Process(server)):.0f} MB"
 
 
 def main(folder: Path, count: int = 120) -> None:

@@ -1,0 +1,37 @@
+"""Servers and browsers for the benchmarks that use a page."""
+
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, sync_playwright
+
+COMMAND = str(Path(sys.executable).with_name("caption-studio"))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@contextmanager
+def studio_server() -> Iterator[tuple[int, str]]:
+    """Its process id and its address, without the key."""
+    port = free_port()
+    with subprocess.Popen([COMMAND, "serve", "--port", str(port)], stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            server.stdout.readline()
+            yield server.pid, f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
