@@ -1,9 +1,6 @@
 """Start-up times, waits in the browser, and peak memory, as a user meets them. Needs Chromium."""
 
-import contextlib
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,28 +11,11 @@ import typer
 from PIL import Image
 from playwright.sync_api import Page
 
-from benchmarks.serving import COMMAND, chromium, studio_server
+from benchmarks.processes import COMMAND, measure, resident_megabytes
+from benchmarks.serving import chromium, studio_server
 from core.images import find_photos
 
 Row = tuple[str, str]
-
-
-def resident_megabytes(process: psutil.Process) -> float:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return sum(member.memory_info().rss for member in [process, *process.children(recursive=True)]) / 1e6
-    return 0
-
-
-def run(*arguments: str) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    started, peak = time.perf_counter(), 0.0
-    process = psutil.Popen([COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, resident_megabytes(process))
-        time.sleep(0.02)
-    if process.returncode:
-        sys.exit(f"caption-studio {arguments[0]} failed")
-    return time.perf_counter() - started, peak
 
 
 def command_line(photos: list[str], large_photo: str) -> Iterator[Row]:
@@ -44,9 +24,9 @@ def command_line(photos: list[str], large_photo: str) -> Iterator[Row]:
         "`caption`, one photo, from a cold start": ["caption", photos[0]],
         "The same for a 48-megapixel JPEG": ["caption", large_photo],
     }.items():
-        yield name, f"{statistics.median(run(*arguments)[0] for _ in range(3)):.2f} s"
+        yield name, f"{statistics.median(measure(COMMAND, *arguments).seconds for _ in range(3)):.2f} s"
     for count in (len(photos) // 10, len(photos)):
-        seconds, peak = run("caption", *photos[:count])
+        seconds, peak, _ = measure(COMMAND, "caption", *photos[:count])
         yield f"`caption`, {count} photos", f"{seconds:.0f} s, {peak:.0f} MB"
 
 

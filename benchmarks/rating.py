@@ -18,7 +18,8 @@ import numpy as np
 import typer
 from playwright.sync_api import Browser, Error, Page, expect
 
-from benchmarks.serving import COMMAND, chromium, free_port, studio_server
+from benchmarks.processes import COMMAND
+from benchmarks.serving import chromium, free_port, studio_server
 from core.images import find_photos
 
 # The same stopwatch for both tools. It outlives a page load, and stops a frame after the new item is all there.

@@ -3,14 +3,12 @@
 import shutil
 import socket
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-COMMAND = str(Path(sys.executable).with_name("caption-studio"))
+from benchmarks.processes import COMMAND
 
 
 def free_port() -> int:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pycocoevalcap.bleu.bleu import Bleu
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -21,9 +20,9 @@ from core.grammar.forms import inflections
 from core.grammar.tagger import shipped_tagger
 from core.images import load_photo
 from core.metrics.cider import Cider
+from core.metrics.diversity import mutual_bleu
 from core.metrics.objects import compare_objects
 from core.metrics.report import markdown_table
-from core.metrics.tokens import metric_tokens
 from core.models.order import Order
 from core.models.studio.captioner import StudioCaptioner
 from core.models.variety import varied_captions
@@ -45,7 +44,7 @@ class Bench:
         assert isinstance(captioner, StudioCaptioner)
         self.captioner, self.samples = captioner, read_dataset(data[0], "dev")
         self.features = CachedFeatures(smolvlm_vision(captioner.device), [sample.photo for sample in self.samples])
-        self.cider = Cider([sample.captions for sample in self.samples])
+        self.cider = Cider.of_references([sample.captions for sample in self.samples])
         self.factual = [caption for sample in training_samples(data, None, 0) for caption in sample.captions]
         self.styled = training_styles(styled, data)
 
@@ -134,7 +133,7 @@ class Bench:
             sets["A beam of five"].append([self.captioner.as_caption(beam, order).text for beam in beams])
         for name, texts in sets.items():
             yield f"{name}: all distinct", share([len(set(five)) == 5 for five in texts])
-            yield f"{name}: mBLEU-4", _mean([_mutual_bleu(five) for five in texts])
+            yield f"{name}: mBLEU-4", _mean([mutual_bleu(five) for five in texts])
             best = [max(self.score(photo, text) for text in five) for photo, five in enumerate(texts)]
             yield f"{name}: best-of-five CIDEr", _mean(best)
 
@@ -155,13 +154,6 @@ def _unfinished(caption: Caption) -> bool:
 def _word_shares(captions: Sequence[str]) -> dict[str, float]:
     counts = Counter(word for caption in captions for word in set(bare_words(caption)))
     return {word: count / len(captions) for word, count in counts.items()}
-
-
-def _mutual_bleu(captions: Sequence[str]) -> float:
-    """BLEU-4 of one photo's captions, each against the others."""
-    texts = [" ".join(metric_tokens(caption)) for caption in captions]
-    others = {index: texts[:index] + texts[index + 1 :] for index in range(len(texts))}
-    return Bleu(4).compute_score(others, {index: [text] for index, text in enumerate(texts)}, verbose=0)[0][3]
 
 
 def main(

@@ -21,7 +21,7 @@ from annotations.schema import Role, State, assignments, items, raters, scores
 from annotations.sitting import Sitting
 from annotations.study import Settings, writing
 from annotations.tasks import make_task
-from benchmarks.serving import COMMAND
+from benchmarks.processes import COMMAND
 
 SYSTEMS, RATINGS_OF_AN_ITEM, RATERS = 5, 3, 200
 _ANSWERS_TIMED = 200

@@ -17,5 +17,9 @@ class TableError(StudioError):
     """A table that cannot be read, or a row that cannot be used."""
 
 
+class MetricError(StudioError):
+    """A metric that is unknown, or that cannot run here."""
+
+
 class ControlError(StudioError):
     """Controls that are unknown, or that cannot all be met."""

@@ -31,12 +31,14 @@ Columns = Mapping[str, Sequence[str]]
 _Numbered = Iterable[tuple[int, Sequence[Any]]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     file: str
     number: int
     """As an editor or a spreadsheet counts them."""
     cells: dict[str, str]
+    integers: tuple[str, ...] = ()
+    """The columns that JSON gave as whole numbers."""
 
     def __getitem__(self, column: str) -> str:
         """A cell that has to be filled."""
@@ -146,6 +148,8 @@ class _Layout:
             cell = cells[place] if place < len(cells) else None
             if isinstance(cell, list | dict):
                 raise row.error(f"{name} holds several values. Give each a row")
+            if type(cell) is int:
+                row.integers += (name,)
             text = row.cells[name] = _text(cell)
             if len(text) > MAX_CELL_CHARACTERS:
                 raise row.error(f"{name} is over the limit of {MAX_CELL_CHARACTERS:,} characters")

@@ -1,7 +1,8 @@
 """The `caption-studio` command. Each subcommand imports its libraries when it runs, which keeps `--help` instant."""
 
+import io
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -9,12 +10,13 @@ import core
 from app.cli.caption import caption
 from app.cli.messages import say
 from app.cli.models import models
+from app.cli.score import score
 from app.cli.serve import serve
 from app.cli.study import study
 from app.cli.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (serve, caption, models, train):
+for command in (serve, caption, score, models, train):
     cli.command()(command)
 cli.add_typer(study, name="study")
 
@@ -33,6 +35,8 @@ def _options(
 
 
 def main() -> None:
+    # Whatever the locale, and with CSV's line ends as they are.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
     try:
         cli(prog_name="caption-studio")
     except (core.StudioError, OSError) as error:

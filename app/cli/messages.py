@@ -5,6 +5,6 @@ import sys
 
 def say(message: str) -> None:
     from core.progress import Bar
-    from core.runs.formats import printable
+    from core.text import printable
 
     Bar.write(printable(message), file=sys.stderr)

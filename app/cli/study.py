@@ -1,11 +1,10 @@
 """`caption-studio study`."""
 
-import io
 import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -19,12 +18,6 @@ Name = Annotated[str, Argument(metavar="NAME")]
 Site = Annotated[str, Option(metavar="URL", help="Where raters reach the server.")]
 _LOCAL_SITE = "http://127.0.0.1:7860"
 _TASKS = "overall, flickr8k, precision-recall-fluency, pairwise, human-or-machine, write-english or write-japanese."
-
-
-@study.callback()
-def _print_utf8() -> None:
-    """Whatever the locale, and with CSV's line ends as they are."""
-    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", newline="")
 
 
 def _with_a_bar(steps: Iterator, total: int, description: str) -> Iterator:

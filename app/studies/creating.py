@@ -17,9 +17,10 @@ from annotations.schema import Role
 from annotations.study import Settings, checked_name, study_names, writing
 from annotations.tasks import Kind, Task, make_task
 from app.studies.keeping import Track, keep_photos, untracked
-from app.studies.sources import Sources, some
+from app.studies.sources import Sources
 from core import Steering, load
 from core.images.naming import PhotoIndex
+from core.text import some
 
 if TYPE_CHECKING:
     from core.models.captioner import Captioner

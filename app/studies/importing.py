@@ -7,8 +7,8 @@ from annotations.database import Database
 from annotations.importing import import_ratings
 from annotations.rating_files import read_ratings
 from app.studies.keeping import Track, keep_photos, untracked
-from app.studies.sources import some
 from core.images.naming import PhotoIndex
+from core.text import some
 
 
 def import_file(

@@ -2,15 +2,16 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotations.design import Credit
 from annotations.errors import StudyError
 from annotations.study import checked_name
-from core.datasets.caption_files import FileCaption, read_captions
+from core.datasets.caption_files import FileCaption, read_captions, read_systems
 from core.images.naming import PhotoIndex
+from core.text import some
 
 HUMAN = "human"
 
@@ -23,13 +24,7 @@ class Sources:
     """What was left out, and why."""
 
     def add_results(self, path: Path, name: str | None = None) -> None:
-        """The system goes by `name` or the file's. A file that names several systems keeps their names."""
-        by_system = defaultdict(list)
-        for row in read_captions(path):
-            by_system[row.system].append(row)
-        for own_name, rows in by_system.items():
-            system = f"{name} {own_name}" if name else own_name
-            system = system if len(by_system) > 1 else name or path.stem
+        for system, rows in read_systems(path, name).items():
             captions = self._by_photo(path, rows)
             if repeated := [photo for photo, own in captions.items() if len(own) > 1]:
                 raise StudyError(f"{path.name}: {system} has several captions for {some(repeated)}. Keep one for each")
@@ -71,9 +66,3 @@ class Sources:
         if (system := checked_name(system, "A system")) in self.systems:
             raise StudyError(f"Two systems are called {system!r}. Rename one of the files")
         self.systems[system] = {photo: Credit(system, caption, by_human) for photo, caption in captions.items()}
-
-
-def some(names: Iterable[str], shown: int = 3) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = f" and {len(distinct) - shown:,} more" if len(distinct) > shown else ""
-    return ", ".join(name[:80] for name in distinct[:shown]) + rest

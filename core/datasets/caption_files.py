@@ -2,19 +2,24 @@
 
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from core.datasets.files import reading
 from core.errors import DatasetError
-from core.tables import read_table, read_text
+from core.tables import Row, read_table, read_text
 
 _REQUIRED = {"image": ("photo", "file_name", "filename", "image_id"), "caption": ()}
+_OPTIONAL = {"system": ("model",), "image_id": ()}
 _FLICKR_LINE = re.compile(r"^(\S+)#\d+[ \t]+(.*\S)", re.MULTILINE)
 
 
 class FileCaption(NamedTuple):
     image: str
+    """The photo's file, where that is given, or else its id."""
+    image_id: int | str
+    """Its id, where that is given, or else its file."""
     caption: str
     system: str = ""
 
@@ -27,14 +32,29 @@ def read_captions(path: Path) -> list[FileCaption]:
             content = json.loads(text)
             names = {image["id"]: image.get("file_name", image["id"]) for image in content.get("images", ())}
             captions = [
-                FileCaption(str(names.get(row["image_id"], row["image_id"])), row["caption"].strip())
+                FileCaption(str(names.get(row["image_id"], row["image_id"])), row["image_id"], row["caption"].strip())
                 for row in content["annotations"]
             ]
     elif _FLICKR_LINE.match(text.lstrip()):
-        captions = [FileCaption(*line) for line in _FLICKR_LINE.findall(text)]
+        captions = [FileCaption(image, image, caption) for image, caption in _FLICKR_LINE.findall(text)]
     else:
-        rows = read_table(path, _REQUIRED, {"system": ("model",)})
-        captions = [FileCaption(row["image"], row.get("caption"), row.get("system")) for row in rows]
+        captions = [*map(_caption, read_table(path, _REQUIRED, _OPTIONAL))]
     if not captions:
         raise DatasetError(f"{path.name}: has no captions")
     return captions
+
+
+def read_systems(path: Path, name: str | None = None) -> dict[str, list[FileCaption]]:
+    """A file's system goes by `name` or the file's own. A file that names several systems keeps their names."""
+    systems = defaultdict(list)
+    for row in read_captions(path):
+        systems[row.system].append(row)
+    if len(systems) == 1:
+        return {name or path.stem: systems.popitem()[1]}
+    return {f"{name} {own}" if name else own or path.stem: rows for own, rows in systems.items()}
+
+
+def _caption(row: Row) -> FileCaption:
+    column = "image_id" if row.get("image_id") else "image"
+    image_id = int(row[column]) if column in row.integers else row[column]
+    return FileCaption(row["image"], image_id, row.get("caption"), row.get("system"))

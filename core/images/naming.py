@@ -18,26 +18,12 @@ def coco_number(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
-class PhotoIndex:
-    """Only photos that were found under the given paths are ever opened, whatever a file calls them."""
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.files: dict[str, Path] = {}
-        """By path within its folder."""
-        for path in paths:
-            if not path.exists():
-                raise PhotoError(f"{path}: no such file or folder")
-            for found in map(Path, find_photos([str(path)])):
-                name = os.fsencode(found.relative_to(path).as_posix() if path.is_dir() else found.name).decode(
-                    errors="replace"
-                )
-                if not self.files.setdefault(name, found).samefile(found):
-                    raise PhotoError(f"Two photos are called {name}. Give the folder that holds both")
-        if not self.files:
-            raise PhotoError(f"No photos in {', '.join(map(str, paths))}" if paths else "Choose some photos first")
+class NameIndex:
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_id: dict[int | str, list[str]] = defaultdict(list)
-        for name in self.files:
+        for name in self._names:
             for ending in _endings(name):
                 self._by_ending[ending].append(name)
             self._by_id[_plain(Path(name).stem)].append(name)
@@ -63,7 +49,7 @@ class PhotoIndex:
         return found
 
     def _candidates(self, reference: str) -> list[str]:
-        if reference in self.files:
+        if reference in self._names:
             return [reference]
         for ending in _endings(reference):
             if names := self._by_ending.get(ending):
@@ -72,6 +58,26 @@ class PhotoIndex:
                 return whole or (names if ending == _plain(reference) else [])
         number = int(reference) if re.fullmatch("[0-9]{1,15}", reference) else None
         return self._by_id.get(_plain(reference)) or (self._by_id.get(number, []) if number is not None else [])
+
+
+class PhotoIndex(NameIndex):
+    """Only photos that were found under the given paths are ever opened, whatever a file calls them."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.files: dict[str, Path] = {}
+        """By path within its folder."""
+        for path in paths:
+            if not path.exists():
+                raise PhotoError(f"{path}: no such file or folder")
+            for found in map(Path, find_photos([str(path)])):
+                name = os.fsencode(found.relative_to(path).as_posix() if path.is_dir() else found.name).decode(
+                    errors="replace"
+                )
+                if not self.files.setdefault(name, found).samefile(found):
+                    raise PhotoError(f"Two photos are called {name}. Give the folder that holds both")
+        if not self.files:
+            raise PhotoError(f"No photos in {', '.join(map(str, paths))}" if paths else "Choose some photos first")
+        super().__init__(self.files)
 
 
 def _plain(name: str) -> str:

@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from core.caption import Caption, MapKind
 from core.datasets import Sample
 from core.metrics.cider import Cider
+from core.metrics.corpus import Corpus
 from core.metrics.objects import compare_objects, pointing_hits
 from core.statistics.intervals import Estimate, ratio, share
 
 
 def caption_figures(captions: Sequence[Caption], samples: Sequence[Sample]) -> dict[str, Estimate]:
     pairs = list(zip(captions, samples, strict=True))
-    cider = Cider([sample.captions for sample in samples])
-    figures = {"CIDEr": ratio([cider.score(c.text, sample.captions) for c, sample in pairs], [1] * len(pairs))}
+    corpus = Corpus.from_text([caption.text for caption in captions], [sample.captions for sample in samples])
+    figures = {"CIDEr": ratio(Cider.of_corpus(corpus)(corpus).per_caption.tolist(), [1] * len(pairs))}
     if any(sample.boxes for sample in samples):
         objects = [compare_objects(caption.text, sample) for caption, sample in pairs]
         figures["Captions naming an absent object (CHAIR_s)"] = share([bool(o.named - o.present) for o in objects])

@@ -1,13 +1,16 @@
 """The tokens that caption metrics count: Penn Treebank's, in lower case, less punctuation, as in pycocoevalcap."""
 
 import re
+from functools import lru_cache
 
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
-_CLITIC = re.compile(r"(?<=\w)(n't|'(?:s|re|ve|ll|d|m))\b|(?<=\bcan)(not)\b")
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2026", "''\"\"   ")
+_CLITIC = re.compile(r"(?<=\w)(n't|'(?:s|re|ve|ll|d|m))\b|(?<=\bcan)(not)\b|(?<=\bgon|\bwan)(na)\b|(?<=\bgot)(ta)\b")
 _TOKEN = re.compile(
     r"""
-    (?:[a-z]\.){2,} | \b(?:mr|mrs|dr|st|jr|etc|inc|ave|mt)\.   # abbreviations keep their stops
-    | n't\b | '(?:s|re|ve|ll|d|m)\b
+    (?:[a-z]\.){2,}(?![a-z]) | ^[b-z]\.$   # abbreviations keep their stops
+    | \b(?:mr|mrs|ms|dr|st|jr|sr|etc|inc|co|corp|ltd|bros|ave|rd|blvd|mt|ft|vs)\.
+    | n't\b | '(?:s|re|ve|ll|d|m)\b | 'n'
     | \d+(?:[.,:]\d+)+
     | \w+(?:[-/'&.]\w+)*
     | [^\w\s.,;:?!'"`-]
@@ -17,5 +20,10 @@ _TOKEN = re.compile(
 
 
 def metric_tokens(caption: str) -> list[str]:
-    spaced = _CLITIC.sub(r" \g<0>", caption.lower())
-    return [_BRACKETS.get(token, token) for token in _TOKEN.findall(spaced)]
+    return [token for word in caption.lower().split() for token in _word_tokens(word)]
+
+
+@lru_cache(maxsize=2**17)
+def _word_tokens(word: str) -> tuple[str, ...]:
+    spaced = _CLITIC.sub(r" \g<0>", word.translate(_TYPOGRAPHY))
+    return tuple(_BRACKETS.get(token, token) for token in _TOKEN.findall(spaced))

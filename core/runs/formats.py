@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -10,13 +9,7 @@ from dataclasses import replace
 
 from core.caption import Caption
 from core.images.naming import coco_number
-
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
-
-
-def printable(text: str) -> str:
-    """A file's name may hold line breaks or terminal escapes."""
-    return _CONTROL_CHARACTER.sub(lambda match: ascii(match[0])[1:-1], text)
+from core.text import printable
 
 
 class Format(ABC):

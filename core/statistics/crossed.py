@@ -4,9 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from core.statistics.intervals import Estimate
+from core.statistics.resampling import draws
 
-RESAMPLES = 1000
-_WEIGHTS_AT_ONCE = 4_000_000
 UNKNOWN_RATER = -1
 
 
@@ -38,13 +37,9 @@ def crossed_means(
         )
         for group, own in members.items()
     }
-    dice = np.random.default_rng(0)
     shifts: dict[int, list[np.ndarray]] = {group: [] for group in members}
-    step = max(1, _WEIGHTS_AT_ONCE // max(photo_count, rater_count))
-    for done in range(0, RESAMPLES, step):
-        count = min(step, RESAMPLES - done)
-        photo_draws = _times_drawn(dice, photo_count, count)
-        rater_draws = np.vstack([_times_drawn(dice, rater_count, count), np.ones(count, np.float32)])
+    for photo_draws, known_draws in draws(photo_count, rater_count):
+        rater_draws = np.vstack([known_draws, np.ones_like(photo_draws[:1])])
         for group, (own_photos, *amounts) in tables.items():
             drawn = photo_draws if len(own_photos) == photo_count else photo_draws[own_photos]
             total, weight = (np.einsum("pr,pr->r", table @ rater_draws, drawn) for table in amounts)
@@ -54,9 +49,3 @@ def crossed_means(
         group: Estimate(means[group], float(low), float(high), len(members[group]))
         for group, (low, high) in bounds.items()
     }
-
-
-def _times_drawn(dice: np.random.Generator, size: int, resamples: int) -> np.ndarray:
-    """[size, resamples]."""
-    counts = [np.bincount(dice.integers(max(size, 1), size=size), minlength=size) for _ in range(resamples)]
-    return np.ascontiguousarray(np.array(counts, np.float32).T)

@@ -29,6 +29,15 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in lines}
 
 
+def test_score_prints_json_and_names_what_it_left_out(tmp_path):
+    (tmp_path / "results.json").write_text('[{"image_id": 7, "caption": "A dog runs."}]')
+    (tmp_path / "references.csv").write_text("image,caption\n7,a dog runs\n8,a cat\n")
+    options = ("--references", "references.csv", "--metric", "ROUGE-L", "--per-caption", "--format", "json")
+    result = command("score", "results.json", *options, cwd=tmp_path)
+    assert json.loads(result.stdout)["captions"] == [{"image_id": 7, "rouge-l": pytest.approx(1)}]
+    assert "no caption: 8" in result.stderr
+
+
 def test_help_loads_no_heavy_library():
     modules = imported_by("--help")
     assert "core" in modules

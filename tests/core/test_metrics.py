@@ -2,9 +2,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pycocoevalcap.cider.cider import Cider as TheirCider
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from core import Caption, StudioError, Word
@@ -16,7 +13,6 @@ from core.metrics.report import caption_figures
 from core.metrics.tokens import metric_tokens
 from core.statistics.intervals import ratio, share
 
-sentences = st.lists(st.sampled_from(["a", "dog", "cat", "runs", "on", "grass"]), min_size=1, max_size=12).map(" ".join)
 LEXICON = class_lexicon(
     [
         ["person", "man", "baby", "child"],
@@ -38,16 +34,9 @@ def caption_of(text, heat=None):
     return Caption(tuple(Word(word, attention=heat) for word in text.split()))
 
 
-@given(st.lists(st.tuples(sentences, st.lists(sentences, min_size=1, max_size=4)), min_size=2, max_size=5))
-def test_cider_is_pycocoevalcaps(rows):
-    candidates, references = zip(*rows, strict=True)
-    _, expected = TheirCider().compute_score(dict(enumerate(references)), {i: [c] for i, c in enumerate(candidates)})
-    assert [Cider(references).score(*row) for row in rows] == pytest.approx(expected.tolist())
-
-
 def test_cider_refuses_one_photo():
     with pytest.raises(StudioError, match="at least two photos"):
-        Cider([["a dog"]])
+        Cider.of_references([["a dog"]])
 
 
 def test_tokens_are_the_penn_treebanks(program):

@@ -126,7 +126,7 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(tmp_path, name, content, 
 )
 def test_files_of_captions(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    assert read_captions(tmp_path / name) == [("a.jpg", "A dog", "")]
+    assert [(row.image, row.caption) for row in read_captions(tmp_path / name)] == [("a.jpg", "A dog")]
 
 
 def test_names_find_their_photos_and_never_the_wrong_one(tmp_path):

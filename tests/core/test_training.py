@@ -73,7 +73,7 @@ def test_a_box_target_lies_on_its_box_and_the_loss_prefers_it():
 
 def test_the_odd_caption_out_is_dropped():
     captions = ["a dog runs", "a dog runs on grass", "a brown dog runs", "a dog on grass", "my best friend"]
-    weights = consensus_weights(captions, Cider([captions, ["a cat"], ["a bus"]]))
+    weights = consensus_weights(captions, Cider.of_references([captions, ["a cat"], ["a bus"]]))
     assert set(weights) == set(captions[:4])
     assert sum(weights.values()) == pytest.approx(4)
 

@@ -28,7 +28,7 @@ def photo_examples(
 ) -> list[Example]:
     """A photo's best captions plainly, one of them by its objects, one by its template, and its styled ones."""
     look_teacher = LookTeacher(samples, teacher)
-    cider = Cider([sample.captions for sample in samples])
+    cider = Cider.of_references([sample.captions for sample in samples])
     classes = _shared_lexicon(samples)
     styled_by_photo = defaultdict(list)
     for row in styled:

@@ -28,7 +28,7 @@ _END = " endofcaption"  # counted as a word, or captions learn to stop at "with 
 
 class Reward:
     def __init__(self, samples: Sequence[Sample]) -> None:
-        self._cider = Cider([[caption + _END for caption in sample.captions] for sample in samples])
+        self._cider = Cider.of_references([[caption + _END for caption in sample.captions] for sample in samples])
 
     def __call__(self, caption: str, sample: Sample) -> float:
         named, present = compare_objects(caption, sample)

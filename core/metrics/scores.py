@@ -1,0 +1,26 @@
+"""What every metric returns: statistics for each caption, which add up, so that resampling them is cheap."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scores:
+    statistics: np.ndarray
+    """[captions, any number]."""
+    pool: Callable[[np.ndarray], np.ndarray]
+    """From sums of statistics, along the last axis, to scores."""
+
+    @staticmethod
+    def averaged(values: np.ndarray) -> "Scores":
+        return Scores(np.stack([values, np.ones(len(values))], axis=1), lambda sums: sums[..., 0] / sums[..., 1])
+
+    @property
+    def overall(self) -> float:
+        return float(self.pool(self.statistics.sum(axis=0)))
+
+    @property
+    def per_caption(self) -> np.ndarray:
+        return self.pool(self.statistics)

@@ -1,0 +1,1 @@
+"""Score files of results against references."""

@@ -1,0 +1,61 @@
+"""Line systems' captions up with references. No photo is dropped without a word."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.datasets.caption_files import FileCaption, read_captions, read_systems
+from core.errors import DatasetError
+from core.images.naming import NameIndex
+from core.text import some
+
+
+@dataclass(frozen=True)
+class Pairing:
+    image_ids: list[int | str]
+    """As the first system gives them."""
+    references: list[list[str]]
+    systems: dict[str, list[str]]
+    unscored: list[int | str]
+    """Photos that have references and no caption."""
+
+
+def pair_files(results: Sequence[Path], references: Path) -> Pairing:
+    by_photo: dict[str, list[FileCaption]] = defaultdict(list)
+    for row in read_captions(references):
+        if row.caption:
+            by_photo[str(row.image_id)].append(row)
+    systems: dict[str, dict[str, FileCaption]] = {}
+    for path in results:
+        for name, rows in read_systems(path).items():
+            unique_name = name if name not in systems else f"{name} ({len(systems) + 1})"
+            systems[unique_name] = _by_photo(rows, by_photo, path, references)
+    (first_name, first), *others = systems.items()
+    for name, own in others:
+        if unshared := sorted(first.keys() ^ own.keys()):
+            raise DatasetError(
+                f"{first_name} and {name} must caption the same photos, but only one has {some(unshared)}"
+            )
+    return Pairing(
+        [row.image_id for row in first.values()],
+        [[row.caption for row in by_photo[photo]] for photo in first],
+        {name: [own[photo].caption for photo in first] for name, own in systems.items()},
+        [rows[0].image_id for photo, rows in by_photo.items() if photo not in first],
+    )
+
+
+def _by_photo(
+    rows: Sequence[FileCaption], known: Mapping[str, Sequence[FileCaption]], path: Path, references: Path
+) -> dict[str, FileCaption]:
+    """By the references' id. A result that has none of those ids is looked for by its file's name."""
+    by_name = {}
+    if strangers := [row.image for row in rows if str(row.image_id) not in known]:
+        ids = {own[0].image: photo for photo, own in known.items()}
+        by_name = {image: ids[name] for image, name in NameIndex(ids).match(strangers).items()}
+        if extra := [image for image in strangers if image not in by_name]:
+            raise DatasetError(f"{path.name}: {references.name} has no reference for {some(extra)}")
+    photos = [str(row.image_id) if str(row.image_id) in known else by_name[row.image] for row in rows]
+    if repeated := [photo for photo, times in Counter(photos).items() if times > 1]:
+        raise DatasetError(f"{path.name}: has several captions for {some(repeated)}. Keep one for each")
+    return dict(zip(photos, rows, strict=True))

@@ -1,0 +1,159 @@
+import json
+import os
+import shutil
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider as TheirCider
+from pycocoevalcap.meteor.meteor import Meteor
+from pycocoevalcap.rouge.rouge import Rouge
+
+from core.errors import DatasetError, MetricError
+from core.metrics import meteor
+from core.metrics.bleu import bleu
+from core.metrics.cider import Cider
+from core.metrics.corpus import Corpus
+from core.metrics.diversity import mutual_bleu
+from core.metrics.rouge import rouge_l
+from core.scoring.evaluation import evaluate
+from core.scoring.pairing import Pairing, pair_files
+from core.scoring.text import as_text
+
+words = st.sampled_from(["a", "dog", "cat", "runs", "on", "grass"])
+photos = st.tuples(
+    st.lists(words, max_size=12).map(" ".join),
+    st.lists(st.lists(words, min_size=1, max_size=12).map(" ".join), min_size=1, max_size=4),
+)
+REFERENCES = [
+    ["a brown dog runs on the grass", "the puppy is running"],
+    ["a man rides a horse"],
+    ["a red bus"],
+    ["rain"],
+]
+CAPTIONS = ["a dog is running on a lawn", "a man rides a horse", "bus red the", ""]
+
+
+def pairing(references=REFERENCES, **systems):
+    return Pairing(list(range(len(references))), references, systems or {"ours": CAPTIONS}, [])
+
+
+def as_theirs(captions, references):
+    return dict(enumerate(references)), {photo: [caption] for photo, caption in enumerate(captions)}
+
+
+def assert_equal(ours, overall, per_caption):
+    assert ours.overall == pytest.approx(overall, rel=1e-9, abs=1e-30)
+    assert ours.per_caption.tolist() == pytest.approx(list(per_caption), rel=1e-9, abs=1e-30)
+
+
+@given(st.lists(photos, min_size=2, max_size=5))
+def test_bleu_rouge_and_cider_are_pycocoevalcaps(rows):
+    captions, references = zip(*rows, strict=True)
+    corpus, theirs = Corpus.from_text(captions, references), as_theirs(captions, references)
+    for order, expected in enumerate(zip(*Bleu(4).compute_score(*theirs, verbose=0), strict=True), 1):
+        assert_equal(bleu(corpus, order), *expected)
+    assert_equal(rouge_l(corpus), *Rouge().compute_score(*theirs))
+    assert_equal(Cider.of_corpus(corpus)(corpus), *TheirCider().compute_score(*theirs))
+
+
+def test_meteor_is_pycocoevalcaps_in_any_locale_and_whatever_the_separators(program, monkeypatch):
+    program("java")
+    overall, per_caption = Meteor().compute_score(*as_theirs(CAPTIONS, REFERENCES))
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
+    captions = [CAPTIONS[0].replace(" is ", "\r\nis\u2028"), *CAPTIONS[1:], "a ||| b\nSCORE", "snow"]
+    scores = meteor.meteor(Corpus.from_text(captions, [*REFERENCES, ["c ||| d\r"], ["snow"]]))
+    assert scores.per_caption[[0, 1, 2, 3, 5]] == pytest.approx([*per_caption, 1])
+    assert scores.pool(scores.statistics[:4].sum(axis=0)) == pytest.approx(overall)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (None, "needs Java"),
+        ("echo no heap >&2; exit 1", "failed: no heap"),
+        ("echo 1,5", "cannot be read"),
+        ("sleep", "no answer"),
+    ],
+)
+def test_a_metric_that_cannot_run_says_why_and_the_others_finish(tmp_path, monkeypatch, script, cause):
+    if script:
+        (tmp_path / "java").write_text(f"#!/bin/sh\n{script.replace('sleep', f'exec {shutil.which(script)} 60')}\n")
+        (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", os.fspath(tmp_path))
+    monkeypatch.setattr(meteor, "_SECONDS_TO_START", 1)
+    children = psutil.Process().children()
+    found = evaluate(pairing(), ["meteor", "bleu-1"])
+    assert (list(found.to_json()["scores"]), cause in found.failures[0]) == (["bleu-1"], True)
+    assert set(psutil.Process().children()) <= set(children)
+
+
+def test_cider_on_one_photo_takes_stored_frequencies_and_says_so():
+    alone = evaluate(pairing(REFERENCES[1:2], ours=CAPTIONS[1:2]), ["cider"]).to_json()
+    batch = evaluate(pairing(), ["cider"]).to_json(per_caption=True)
+    assert alone["scores"]["cider"] == pytest.approx(10) == batch["captions"][1]["cider"]
+    assert "cider-frequencies:stored" in alone["signature"]
+    assert "cider-frequencies:scored-set" in evaluate(pairing(REFERENCES * 3, ours=CAPTIONS * 3)).signature
+
+
+def test_a_system_against_itself_gets_p_1_and_a_better_one_a_small_p():
+    perfect = [own[0] for own in REFERENCES]
+    found = evaluate(pairing(REFERENCES * 10, base=CAPTIONS * 10, twin=CAPTIONS * 10, better=perfect * 10))
+    assert {figure.p for figure in found.systems["twin"].values()} == {1}
+    assert all(figure.p < 0.01 for figure in found.systems["better"].values())
+    assert all(figure.low < figure.score < figure.high for figure in found.systems["base"].values())
+    assert "x100" in as_text(found)
+    assert "scale:pycocoevalcap" in found.signature
+
+
+def test_an_unknown_metric_gets_the_choices():
+    with pytest.raises(MetricError, match="Choose from: bleu-1"):
+        evaluate(pairing(), ["blue"])
+
+
+def test_mutual_bleu_runs_from_all_different_to_all_alike():
+    assert mutual_bleu(["a b c d", "e f g h"]) == pytest.approx(0, abs=1e-9)
+    assert mutual_bleu(["a b c d"] * 3) == pytest.approx(1)
+
+
+@pytest.fixture
+def paired(tmp_path):
+    images = [{"id": number, "file_name": f"photo{number}.jpg"} for number in (7, 8, 9)]
+    annotations = [{"image_id": image["id"], "caption": f"number {image['id']}"} for image in images]
+    (tmp_path / "references.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+
+    def pair(*contents):
+        paths = [tmp_path / f"system{index}.txt" for index in range(len(contents))]
+        for path, content in zip(paths, contents, strict=True):
+            path.write_text(content)
+        return pair_files(paths, tmp_path / "references.json")
+
+    return pair
+
+
+@pytest.mark.parametrize(
+    ("content", "image_id"),
+    [
+        ('[{"image_id": 8, "caption": "x"}]', 8),
+        ('{"image_id": "8", "caption": "x"}', "8"),
+        ('{"image": "val/photo8.jpg", "caption": "x"}', "val/photo8.jpg"),
+        ("Image ID;Caption\n8;x", "8"),
+    ],
+)
+def test_results_find_their_references_and_ids_keep_their_type(paired, content, image_id):
+    assert paired(content) == Pairing([image_id], [["number 8"]], {"system0": ["x"]}, [7, 9])
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["8,x\n3,y"], "no reference for 3"),
+        (["8,x\nphoto8.jpg,y"], "several captions for 8"),
+        (["8,x", "9,x"], "only one has 8, 9"),
+    ],
+)
+def test_extra_repeated_and_unshared_ids_are_named(paired, rows, cause):
+    with pytest.raises(DatasetError, match=cause):
+        paired(*(f"image,caption\n{own}" for own in rows))
