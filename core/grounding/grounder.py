@@ -24,7 +24,7 @@ from core.text import bare_words
 MAX_WORDS = 256
 MAX_CHARACTERS = 4000
 _BEST_PATCHES = 8
-_SEEN_FROM = 0.05  # nine in ten of the things that COCO's training captions name reach this
+_SEEN_FROM = 0.125  # on COCO's training photos, 95% of the things that captions name reach this, and 4% of absent ones
 
 
 class Grounder:
