@@ -56,7 +56,7 @@ def _photo_ids(study: Study, ratings: Sequence[Rating], kept: Mapping[str, Photo
 def _item_ids(study: Study, ratings: Sequence[Rating], photo_ids: Mapping[str, int]) -> dict[tuple[str, ...], int]:
     """An item is one system's caption. The same words under another system may have been rated apart."""
     stored = study.select(items.c.id, photos.c.name, items.c.caption, credits.c.system).join(photos).join(credits)
-    ids = {tuple(row[1:]): row.id for row in study.run(stored)}
+    ids: dict[tuple[str, ...], int] = {tuple(row[1:]): row.id for row in study.run(stored)}
     new = [names for names in dict.fromkeys(rating[:3] for rating in ratings) if names not in ids]
     ids |= {names: number for number, names in enumerate(new, len(ids))}
     if len(systems := {system for _, _, system in ids}) > MAX_SYSTEMS:

@@ -8,6 +8,7 @@ import typer
 
 import core
 from app.cli.caption import caption
+from app.cli.critique import critique
 from app.cli.messages import say
 from app.cli.models import models
 from app.cli.score import score
@@ -19,6 +20,7 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 for command in (serve, caption, score, models, train):
     cli.command()(command)
 cli.add_typer(study, name="study")
+cli.add_typer(critique, name="critique")
 
 
 def _print_version(wanted: bool) -> None:

@@ -15,3 +15,9 @@ DatabaseUrl = Annotated[
         help="sqlite:///FILE or postgresql://USER@HOST/NAME. [default: studies.db in the data folder]",
     ),
 ]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME", help="bleu-1 to bleu-4, rouge-l and cider, which are the default; meteor; scene-graph."
+    ),
+]

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from annotations.database import Database
 from app.web.caption_tab import caption_tab
+from app.web.evaluate_tab import evaluate_tab
 from app.web.loading import Models, loading_banner
 from app.web.rate_tab import rate_tab
 from app.web.studies_tab import studies_tab
@@ -19,7 +20,7 @@ _SCRIPTS = ("elements.js", "heatmap.js", "viewer.js", "photo-sources.js", "steer
 _STYLES = ("studio.css", "steering.css", "studies.css")
 _HOUR = 3600
 _NEEDS_THE_KEY = (
-    "<p class='empty'>Ratings need the owner's key. Open the link that <code>caption-studio serve</code> printed, "
+    "<p class='empty'>This tab needs the owner's key. Open the link that <code>caption-studio serve</code> printed, "
     "or the rating link that you were sent.</p>"
 )
 
@@ -30,12 +31,14 @@ def owner_page(database: Database, models: Models | None) -> gr.Blocks:
             rate_tab(database, tab.select)
         with gr.Tab("Studies", id="studies") as tab:
             studies_tab(database, models, tab.select if models else page.load)
+        with gr.Tab("Evaluate"):
+            evaluate_tab()
     return page
 
 
 def guest_page(models: Models) -> gr.Blocks:
     with _page(models) as page:
-        for name in ("Rate", "Studies"):
+        for name in ("Rate", "Studies", "Evaluate"):
             with gr.Tab(name):
                 gr.HTML(_NEEDS_THE_KEY)
     return page

@@ -18,7 +18,7 @@ from app.web.study_forms import study_forms
 
 def studies_tab(database: Database, models: Models | None, opened: Any) -> None:
     """`opened` is the event that brings the tab into view."""
-    with gr.Row(elem_id="studies-tab"):
+    with gr.Row(elem_classes="report-tab"):
         with gr.Column(scale=9, min_width=320):
             with gr.Row(elem_id="study-choice"):
                 chosen = gr.Dropdown([], label="Study", container=False, interactive=True, scale=5)

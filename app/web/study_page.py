@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from html import escape
 
-from PIL import Image
-
 from annotations.errors import StudyError
 from annotations.links import Link
 from annotations.photos import photo_file
@@ -16,9 +14,9 @@ from annotations.report.plots import save_plots
 from annotations.tasks import Kind
 from app.web.downloads import data_url
 from app.web.exports import export_url
+from app.web.pictured import pictured_entry, pictured_list
 
 NO_STUDY = '<p class="empty">No studies yet. Make a starter study to look around, or one of your own.</p>'
-_THUMBNAIL = (240, 240)
 
 
 def study_page(report: Report, links: Sequence[Link], site: str) -> str:
@@ -31,8 +29,7 @@ def study_page(report: Report, links: Sequence[Link], site: str) -> str:
     parts += [_plots(report), _table(tables.raters_table(report))]
     for name, result in report.criteria.items():
         if result.disputed:
-            rows = "".join(map(_disputed, result.disputed))
-            parts.append(f'<h3>Most disputed: {escape(name)}</h3><ul class="disputed">{rows}</ul>')
+            parts.append(pictured_list(f"Most disputed: {name}", map(_disputed, result.disputed)))
     if report.ratings:
         parts += [_for_a_paper(report) if report.criteria else "", _exports(report)]
     return "".join(parts)
@@ -57,15 +54,8 @@ def _plots(report: Report) -> str:
 
 
 def _disputed(item: Disputed) -> str:
-    picture = ""
-    if item.photo_digest and photo_file(item.photo_digest).exists():
-        with Image.open(photo_file(item.photo_digest)) as photo:
-            photo.thumbnail(_THUMBNAIL)
-            photo.save(file := io.BytesIO(), "JPEG")
-        picture = f'<img alt="" src="{data_url("image/jpeg", file.getvalue())}">'
     details = f"{item.image} · {', '.join(item.systems)} · scores {', '.join(f'{score:g}' for score in item.scores)}"
-    captions = "".join(f"<p>{escape(caption)}</p>" for caption in item.captions)
-    return f"<li>{picture}<div>{captions}<small>{escape(details)}</small></div></li>"
+    return pictured_entry(photo_file(item.photo_digest) if item.photo_digest else None, item.captions, details)
 
 
 def _for_a_paper(report: Report) -> str:

@@ -14,16 +14,16 @@ _CAPTIONS = "Flickr8k.token.txt"
 _CAPTION_LINE = re.compile(r"(\S+)#\d+\s+(.+)")
 
 
-def _text_folder(folder: Path) -> Path:
+def text_folder(folder: Path) -> Path:
     return folder / "Flickr8k_text" if (folder / "Flickr8k_text").is_dir() else folder
 
 
 def is_flickr8k(folder: Path) -> bool:
-    return (_text_folder(folder) / _CAPTIONS).exists()
+    return (text_folder(folder) / _CAPTIONS).exists()
 
 
 def read_flickr8k(folder: Path, split: Split) -> list[Sample]:
-    caption_file = _text_folder(folder) / _CAPTIONS
+    caption_file = text_folder(folder) / _CAPTIONS
     captions = defaultdict(list)
     for line in read_lines(caption_file):
         if not (match := _CAPTION_LINE.fullmatch(line)):

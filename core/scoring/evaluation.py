@@ -15,18 +15,26 @@ from core.metrics.cider import Cider
 from core.metrics.corpus import ORDERS, Corpus
 from core.metrics.meteor import meteor
 from core.metrics.rouge import rouge_l
+from core.metrics.scene_graph import scene_graph
 from core.metrics.scores import Scores
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.pairing import Pairing
 from core.statistics.resampling import RESAMPLES, bootstrap_p_value, draws
 
-_MEASURES: dict[str, Callable[[Corpus], Scores]] = {
+
+def _cider(stored: bool, corpus: Corpus) -> Scores:
+    return (Cider.load(STORED_FREQUENCIES) if stored else Cider.of_corpus(corpus))(corpus)
+
+
+MEASURES: dict[str, Callable[[Corpus], Scores]] = {
     **{f"bleu-{order}": partial(bleu, order=order) for order in range(1, ORDERS + 1)},
     "rouge-l": rouge_l,
+    "cider": partial(_cider, False),
     "meteor": meteor,
+    "scene-graph": scene_graph,
 }
-METRICS = (*_MEASURES, "cider")
-DEFAULT_METRICS = tuple(name for name in METRICS if name != "meteor")  # it alone needs Java
+METRICS = tuple(MEASURES)
+DEFAULT_METRICS = tuple(name for name in METRICS if name not in ("meteor", "scene-graph"))
 FEWEST_PHOTOS_FOR_FREQUENCIES = 10
 STORED_FREQUENCIES = SHIPPED_CHECKPOINTS / "cider" / "frequencies.npz"
 
@@ -77,7 +85,7 @@ def evaluate(pairing: Pairing, metrics: Sequence[str] = (), stored_frequencies: 
     """A metric that cannot run is named in `failures`, and the others finish."""
     chosen, photos = check_metrics(metrics), len(pairing.references)
     stored = stored_frequencies or photos < FEWEST_PHOTOS_FOR_FREQUENCIES
-    measures = _MEASURES | {"cider": partial(_cider, stored)}
+    measures = MEASURES | {"cider": partial(_cider, stored)}
     scores: dict[tuple[str, str], Scores] = {}
     failures: dict[str, str] = {}
     for system, captions in pairing.systems.items():
@@ -104,10 +112,6 @@ def evaluate(pairing: Pairing, metrics: Sequence[str] = (), stored_frequencies: 
     return Evaluation(
         pairing, systems, _signature(pairing, stored if "cider" in chosen else None), [*failures.values()]
     )
-
-
-def _cider(stored: bool, corpus: Corpus) -> Scores:
-    return (Cider.load(STORED_FREQUENCIES) if stored else Cider.of_corpus(corpus))(corpus)
 
 
 def _signature(pairing: Pairing, stored: bool | None) -> str:

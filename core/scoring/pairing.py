@@ -15,6 +15,8 @@ from core.text import some
 class Pairing:
     image_ids: list[int | str]
     """As the first system gives them."""
+    images: list[str]
+    """Their files, as the references give them."""
     references: list[list[str]]
     systems: dict[str, list[str]]
     unscored: list[int | str]
@@ -39,6 +41,7 @@ def pair_files(results: Sequence[Path], references: Path) -> Pairing:
             )
     return Pairing(
         [row.image_id for row in first.values()],
+        [by_photo[photo][0].image for photo in first],
         [[row.caption for row in by_photo[photo]] for photo in first],
         {name: [own[photo].caption for photo in first] for name, own in systems.items()},
         [rows[0].image_id for photo, rows in by_photo.items() if photo not in first],

@@ -31,7 +31,7 @@ def test_the_owner_makes_follows_and_exports_a_study(browse, study_server, examp
     owner.get_by_role("button", name="Refresh").click()
     expect(results).to_contain_text("8 of 12 judgments")
     expect(results.get_by_role("cell", name="<s>ann</s>")).to_be_visible()
-    expect(results.locator(".disputed li")).to_have_count(4)
+    expect(results.locator(".pictured li")).to_have_count(4)
 
     owner.get_by_role("button", name="Exclude a rater").click()
     owner.get_by_label("Rater", exact=True).click()
@@ -66,3 +66,21 @@ def test_the_owner_imports_a_table_and_a_bad_one_is_refused_by_its_row(browse, s
         form.get_by_label("Clear").click()
     expect(owner.locator("#study-results")).to_contain_text("3.00 (2.00 to 4.00)")
     assert report(home_database, "spring").ratings == 2
+
+
+def test_the_owner_scores_results_and_sees_the_best_captions(browse, study_server, examples, results_files):
+    owner = browse(study_server.owner_url)
+    owner.get_by_role("tab", name="Evaluate").click()
+    form, scores = owner.locator("#score-form"), owner.locator("#scores")
+    form.get_by_role("button", name="Score").click()
+    expect(scores.get_by_role("alert")).to_contain_text("Choose results")
+    good, poor, _ = results_files
+    form.locator("input[type=file]").nth(1).set_input_files(good)
+    expect(form.get_by_text("good", exact=True)).to_be_visible()
+    form.locator("input[type=file]").first.set_input_files([poor, good])
+    expect(form.get_by_text("poor", exact=True)).to_be_visible()
+    form.get_by_label("To show photos").fill(str(examples["cat"].parent))
+    form.get_by_role("button", name="Score").click()
+    expect(scores.get_by_role("row", name="rouge-l")).to_contain_text("100.0 (100.0 to 100.0), p = 0.001")
+    expect(scores.locator(".pictured img")).to_have_count(20)
+    assert owner.evaluate("window.ran") is None

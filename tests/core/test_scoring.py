@@ -11,6 +11,7 @@ from pycocoevalcap.cider.cider import Cider as TheirCider
 from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 
+from core.datasets.judgments import crowd_judgments, expert_judgments
 from core.errors import DatasetError, MetricError
 from core.metrics import meteor
 from core.metrics.bleu import bleu
@@ -18,6 +19,9 @@ from core.metrics.cider import Cider
 from core.metrics.corpus import Corpus
 from core.metrics.diversity import mutual_bleu
 from core.metrics.rouge import rouge_l
+from core.metrics.scene_graph import facts, scene_graph
+from core.metrics.tokens import metric_tokens
+from core.scoring.correlation import agreement
 from core.scoring.evaluation import evaluate
 from core.scoring.pairing import Pairing, pair_files
 from core.scoring.text import as_text
@@ -37,7 +41,7 @@ CAPTIONS = ["a dog is running on a lawn", "a man rides a horse", "bus red the", 
 
 
 def pairing(references=REFERENCES, **systems):
-    return Pairing(list(range(len(references))), references, systems or {"ours": CAPTIONS}, [])
+    return Pairing(list(range(len(references))), [], references, systems or {"ours": CAPTIONS}, [])
 
 
 def as_theirs(captions, references):
@@ -118,6 +122,30 @@ def test_mutual_bleu_runs_from_all_different_to_all_alike():
     assert mutual_bleu(["a b c d"] * 3) == pytest.approx(1)
 
 
+def test_a_scene_graph_has_objects_attributes_and_relations():
+    assert facts(metric_tokens("A group of young men are riding two horses in front of a house")) == {
+        *(("man",), ("horse",), ("house",), ("man", "young"), ("horse", "two")),
+        *(("man", "ride", "horse"), ("horse", "in", "house")),
+    }
+    corpus = Corpus.from_text(["a dog sleeps", "the black dogs", ""], [["a black dog", "a sleeping cat"]] * 3)
+    assert scene_graph(corpus).per_caption.argsort().tolist() == [2, 0, 1]
+
+
+def test_flickr8ks_protocol_flattens_the_experts_and_drops_own_captions(tmp_path):
+    for name, text in {
+        "Flickr8k.token.txt": "a.jpg#0\ta dog runs\na.jpg#1\ta puppy\nb.jpg#0\ta cat sits\nb.jpg#1\ta dog runs off",
+        "Flickr_8k.testImages.txt": "a.jpg\nb.jpg",
+        "ExpertAnnotations.txt": "a.jpg\ta.jpg#0\t4\t4\t4\na.jpg\tb.jpg#0\t1\t1\t2\na.jpg\tb.jpg#1\t3\t3\t4",
+        "CrowdFlowerAnnotations.txt": "a.jpg\ta.jpg#0\t1\t3\t0\na.jpg\tb.jpg#0\t0\t0\t3",
+    }.items():
+        (tmp_path / name).write_text(text)
+    experts = expert_judgments(tmp_path)
+    assert [row.score for row in experts] == [1, 1, 2, 3, 3, 4]
+    assert [(row.caption, row.score) for row in crowd_judgments(tmp_path)] == [("a dog runs", 1), ("a cat sits", 0)]
+    assert {row.references for row in crowd_judgments(tmp_path)} == {("a puppy",)}
+    assert agreement(experts, ["bleu-1"], "b")["bleu-1"].value == pytest.approx(9 / (9 * 13) ** 0.5)
+
+
 @pytest.fixture
 def paired(tmp_path):
     images = [{"id": number, "file_name": f"photo{number}.jpg"} for number in (7, 8, 9)]
@@ -143,7 +171,7 @@ def paired(tmp_path):
     ],
 )
 def test_results_find_their_references_and_ids_keep_their_type(paired, content, image_id):
-    assert paired(content) == Pairing([image_id], [["number 8"]], {"system0": ["x"]}, [7, 9])
+    assert paired(content) == Pairing([image_id], ["photo8.jpg"], [["number 8"]], {"system0": ["x"]}, [7, 9])
 
 
 @pytest.mark.parametrize(
