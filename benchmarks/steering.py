@@ -39,12 +39,14 @@ Figures = Iterator[tuple[str, Estimate]]
 
 
 class Bench:
-    def __init__(self, data: list[Path], styled: list[Path], model: str, device: str) -> None:
+    def __init__(self, data: list[Path], styled: list[Path], model: str, device: str, photos: int | None) -> None:
         captioner = load(model, device)
         assert isinstance(captioner, StudioCaptioner)
         self.captioner, self.samples = captioner, read_dataset(data[0], "dev")
-        self.features = CachedFeatures(smolvlm_vision(captioner.device), [sample.photo for sample in self.samples])
         self.cider = Cider.of_references([sample.captions for sample in self.samples])
+        if photos:
+            self.samples = random.Random(0).sample(self.samples, photos)
+        self.features = CachedFeatures(smolvlm_vision(captioner.device), [sample.photo for sample in self.samples])
         self.factual = [caption for sample in training_samples(data, None, 0) for caption in sample.captions]
         self.styled = training_styles(styled, data)
 
@@ -160,10 +162,11 @@ def main(
     data: Annotated[list[Path], typer.Option(help="As for `train`. The first one's dev split is used.")],
     styled: Annotated[list[Path], typer.Option(help="Styled captions, to fit the classifier on.")],
     part: Annotated[list[str] | None, typer.Option(help="objects, templates, styles or variety.")] = None,
+    photos: Annotated[int | None, typer.Option(min=60, help="Draw this many dev photos.")] = None,
     model: str = "studio",
     device: str = "auto",
 ) -> None:
-    bench = Bench(data, styled, model, device)
+    bench = Bench(data, styled, model, device, photos)
     for name in part or ("objects", "templates", "styles", "variety"):
         print(markdown_table(dict(getattr(bench, name)())), end="\n\n", flush=True)
 

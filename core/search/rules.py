@@ -70,7 +70,7 @@ class Constraints(Rules):
         slots: Sequence[Sequence[WordSet]] = (),
     ) -> None:
         """One form of each of `required` must appear. With `slots`, there is one word from each, in order."""
-        self._vocabulary, self._forbidden, self._slots = vocabulary, forbidden, slots
+        self._vocabulary, self._phrases, self._forbidden, self._slots = vocabulary, required, forbidden, slots
         self._opening = tuple(vocabulary.spell(opening)) if opening else ()
         self._opening_words = self._spell_words(opening)
         self._forms = [[words for words in map(self._spell_words, forms) if all(words)] for forms in required]
@@ -118,10 +118,9 @@ class Constraints(Rules):
         ends_word = starts_word or self._vocabulary.decode([token]).startswith(_CLOSING_MARKS)
         if not ends_word and len(tokens) == len(self._opening):
             return None
-        if self._forbidden:
-            text = self._vocabulary.decode((*tokens, token))
-            if any(pattern.search(text) for pattern in self._forbidden):
-                return None
+        text = self._vocabulary.decode((*tokens, token)) if self._forbidden else ""
+        if self._is_forbidden(text):
+            return None
 
         met = state.held() if ends_word else state.met
         matches = [m._replace(rest=m.rest[1:], done=m.done + 1) for m in state.matches if m.rest[:1] == (token,)]
@@ -132,11 +131,24 @@ class Constraints(Rules):
         viable = tuple(match for match in matches if match.requirement in unmet)
         word = (token,) if starts_word else (*state.word, token)
         reached = State(met, viable, state.words + starts_word, word)
-        return self._if_it_can_end(reached) if self._slots else reached
+        if not self._slots:
+            return reached
+        return None if self._forbidden and self._rules_out_a_phrase(reached, text) else self._if_it_can_end(reached)
 
     def accepts(self, state: State, tokens: Spelling) -> bool:
         filled = not self._slots or (state.words == len(self._slots) and self._word_is_whole(state))
         return filled and len(tokens) >= len(self._opening) and state.held() == self._all
+
+    def _is_forbidden(self, text: str) -> bool:
+        return any(pattern.search(text) for pattern in self._forbidden)
+
+    def _rules_out_a_phrase(self, state: State, text: str) -> bool:
+        """Would a phrase still to come be forbidden after `text`, even in the very last slots?"""
+        free = len(self._slots) - state.words
+        return any(
+            all(self._is_forbidden(f"{text}{' _' * (free - len(form.split()))} {form}") for form in self._phrases[own])
+            for own in self._all - state.met - {match.requirement for match in state.matches}
+        )
 
     def _if_it_can_end(self, state: State) -> State | None:
         """A doomed hypothesis would take the place of one that can still fit the phrases in."""

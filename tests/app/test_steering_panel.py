@@ -80,7 +80,7 @@ def test_templates_by_suggestion_chips_and_example(page):
     colours = page.locator(".word span").evaluate_all("all => all.map(word => getComputedStyle(word).backgroundColor)")
     assert len(set(colours)) == 3
 
-    caption_after(page, lambda: enter(page, "Sentence to take the shape of", "Two dogs sleep."))
+    caption_after(page, lambda: enter(page, "Sentence to take the shape of", "Two dogs sleeping."))
     assert tags() == "NUM NOUN VERB"
     enter(page, "Guiding word", "cup, spoon")
     expect(page.get_by_role("alert")).to_contain_text("NUM NOUN VERB has no room")

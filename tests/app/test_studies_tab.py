@@ -3,7 +3,7 @@ import csv
 from playwright.sync_api import expect
 
 from tests.app.raters import is_rating, join, press
-from tests.studies import report
+from tests.studies import report, rows
 
 
 def test_the_owner_makes_follows_and_exports_a_study(browse, study_server, examples, results_files, home_database):
@@ -84,3 +84,35 @@ def test_the_owner_scores_results_and_sees_the_best_captions(browse, study_serve
     expect(scores.get_by_role("row", name="rouge-l")).to_contain_text("100.0 (100.0 to 100.0), p = 0.001")
     expect(scores.locator(".pictured img")).to_have_count(20)
     assert owner.evaluate("window.ran") is None
+
+
+def test_a_quick_rating_keeps_the_steering_and_a_guest_has_none(visit, server, examples, home_database):
+    expect(visit().locator(".quick-rating")).to_have_count(0)
+    owner = visit(server.owner_url)
+    owner.set_input_files("input[type=file]", examples["cat"])
+    expect(owner.locator(".viewer")).to_have_attribute("data-state", "done")
+    owner.get_by_role("button", name="romantic", exact=True).click()
+    expect(owner.locator(".plain")).to_be_visible()
+    for label in ("5 Excellent", "4 Good"):
+        owner.get_by_role("button", name=label).click()
+        expect(owner.get_by_role("button", name=label)).to_have_attribute("aria-pressed", "true")
+    (row,) = rows(home_database, "Quick ratings")
+    assert (row["image"], row["system"], row["steering"], row["score"]) == (
+        "cat.jpg",
+        "studio",
+        {"style": "romantic"},
+        4,
+    )
+    assert row["caption"] == owner.get_by_label("Edit the sentence").input_value()
+
+
+def test_one_click_makes_a_starter_study_that_the_rate_tab_opens(visit, server):
+    owner = visit(server.owner_url)
+    owner.get_by_role("tab", name="Studies").click()
+    owner.get_by_role("button", name="Make a starter study").click()
+    expect(owner.locator(".notice")).to_contain_text("Made Starter study")
+    owner.get_by_role("tab", name="Rate").click()
+    with owner.expect_popup() as opened:
+        owner.get_by_role("link", name="Rate Starter study").click()
+    press(join(opened.value, "me"), "4")
+    expect(opened.value.locator("#progress")).to_contain_text("1 done")

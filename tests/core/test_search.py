@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 
 from core import Decoding, StudioError
 from core.search import Step, search
+from core.search.contrast import LARGEST_GAIN, STRENGTH, Contrasted
 
 END, SIZE = 0, 4
 seeds = st.integers(0, 10**6)
@@ -119,3 +120,19 @@ def test_samples_follow_the_distribution(settings, expected):
 def test_a_setting_out_of_range_is_named(setting):
     with pytest.raises(StudioError, match=f"{next(iter(setting))} must be from"):
         Decoding(**setting)
+
+
+@given(seeds, st.integers(1, 4))
+def test_contrast_sets_each_beam_against_its_own_twin(photo, beams):
+    def guided(photo, tokens):
+        own, without = random_model(photo, tokens), random_model(photo + 1, tokens)
+        return log_softmax(own + STRENGTH * np.minimum(own - without, LARGEST_GAIN))
+
+    stepper = Contrasted(Toy([photo, 5, 7, photo + 1, 8]), [True, False, True])
+    found = list(search(stepper, Decoding(beams, max_tokens=6)))[-1]
+    expected = [
+        result([own], model, beams=beams, max_tokens=6)[0]
+        for own, model in ((photo, guided), (5, random_model), (7, guided))
+    ]
+    assert [own.tokens for own in found] == [own.tokens for own in expected]
+    assert [own.log_prob for own in found] == pytest.approx([own.log_prob for own in expected])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -20,7 +21,8 @@ from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime import Network, open_network
-from core.search import Hypothesis, search
+from core.search import Hypothesis, Stepper, search
+from core.search.contrast import Contrasted
 
 
 def decoder_network(checkpoint: Checkpoint) -> Network:
@@ -49,10 +51,13 @@ class StudioCaptioner(Captioner):
         for leaders in search(self.stepper(orders), decoding, [self._rules(order.steering) for order in orders]):
             yield list(map(self.as_caption, leaders, orders))
 
-    def stepper(self, orders: Sequence[Order]) -> StudioStepper:
+    def stepper(self, orders: Sequence[Order]) -> Stepper:
         features, ways = [order.features for order in orders], [order.steering for order in orders]
         requests = [Request(tuple(way.objects), way.tags, way.style) for way in ways]
-        return StudioStepper(self._decoder, self._prompt, self._lookahead, features, requests)
+        styled = [bool(request.style) for request in requests]
+        features += list(compress(features, styled))
+        requests += [request._replace(style=None) for request in compress(requests, styled)]
+        return Contrasted(StudioStepper(self._decoder, self._prompt, self._lookahead, features, requests), styled)
 
     def as_caption(self, hypothesis: Hypothesis, order: Order) -> Caption:
         words: list[Word] = []
