@@ -67,7 +67,7 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
         return layout.rows(_sheet(path, layout))
     text = read_text(path)
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return layout.records(_json_records(text, path.name))
     separator = max(_SEPARATORS, key=lambda mark: layout.fit(_delimited(text[: 2**16], mark, path.name, strict=False)))
     return layout.rows(_delimited(text, separator, path.name, strict=True))

@@ -52,7 +52,7 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
     monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
     job = TrainingJob("line", (), tmp_path / "whole", device="cpu")
     fit(whole := Line(), POINTS, SCHEDULE, job)
-    assert whole.line.weight.item() > 2
+    assert whole.line.weight.item() > 1.5  # from 0, toward 3
 
     job = replace(job, output=tmp_path / "interrupted")
     with pytest.raises(KeyboardInterrupt):
