@@ -75,6 +75,26 @@ class Database:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
+                if self._is_sqlite:
+                    _plan_for_large_studies(connection)
+
+
+def _plan_for_large_studies(connection: Connection) -> None:
+    """Left to guess, SQLite takes a study for ten rows, and scans it where an index would serve.
+
+    So it gets fixed statistics (sqlite.org/lang_analyze.html): a key's first column, the study, narrows nothing.
+    """
+    indexes = connection.exec_driver_sql(
+        "SELECT t.name, i.name, count(*) FROM sqlite_master t, pragma_index_list(t.name) i, pragma_index_info(i.name) "
+        "WHERE t.type = 'table' GROUP BY t.name, i.name"
+    ).all()
+    connection.exec_driver_sql("ANALYZE sqlite_master")  # makes the table of statistics, and below reloads it
+    connection.exec_driver_sql("DELETE FROM sqlite_stat1")
+    for table, index, columns in indexes:
+        rows_matched = [10**6, 10**6, 1000, 10][:columns] + [1]
+        statistic = (table, index, " ".join(map(str, rows_matched)))
+        connection.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", statistic)
+    connection.exec_driver_sql("ANALYZE sqlite_master")
 
 
 def _default_url() -> URL:

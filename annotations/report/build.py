@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from annotations.report.data import Scores, StudyData, load_data
 from annotations.report.systems import Comparison, SystemResult, compare_systems
@@ -127,10 +126,7 @@ def _progress(study: Study, data: StudyData) -> Progress:
 def _rater_results(data: StudyData) -> list[RaterResult]:
     count = len(data.raters)
     answers = data.answers.where(data.answers.rater != UNKNOWN_RATER)
-    distinct = np.bincount(np.unique(answers.item * count + answers.rater) % max(count, 1), minlength=count)
-    timed = answers.where(~np.isnan(answers.value))
-    who = np.unique(timed.rater).tolist()
-    medians = dict(zip(who, ndimage.median(timed.value, timed.rater, who).tolist(), strict=True)) if who else {}
+    own_rows = np.split(np.argsort(answers.rater), np.cumsum(np.bincount(answers.rater, minlength=count)))
 
     first = data.scores[0] if data.scores else answers
     checks = first.where(~np.isnan(data.gold_ranges[first.item, 0]))
@@ -141,11 +137,15 @@ def _rater_results(data: StudyData) -> list[RaterResult]:
         RaterResult(
             rater.name,
             rater.pseudonym,
-            int(distinct[rater.id]),
-            medians.get(rater.id),
+            len(set(answers.item[own_rows[rater.id]].tolist())),
+            _median_seconds(answers.value[own_rows[rater.id]]),
             seen[rater.id],
             passed[rater.id] / seen[rater.id] if seen[rater.id] else None,
             rater.excluded,
         )
         for rater in data.raters
     ]
+
+
+def _median_seconds(seconds: np.ndarray) -> float | None:
+    return None if np.isnan(seconds).all() else float(np.nanmedian(seconds))

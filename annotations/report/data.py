@@ -82,10 +82,10 @@ def load_data(study: Study) -> StudyData:
 
 
 def matches(keys: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Indices into each array, for every pair of equal entries: a join."""
+    """Indices into each array, for every pair of equal row numbers: a join."""
     order = np.argsort(others, kind="stable")
-    starts, stops = (np.searchsorted(others[order], keys, side) for side in ("left", "right"))
-    counts = stops - starts
+    sizes = np.bincount(others, minlength=keys.max(initial=0) + 1)
+    starts, counts = (np.cumsum(sizes) - sizes)[keys], sizes[keys]
     within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     return np.repeat(np.arange(len(keys)), counts), order[np.repeat(starts, counts) + within]
 

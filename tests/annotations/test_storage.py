@@ -82,6 +82,7 @@ def test_the_work_for_the_next_item_does_not_grow_with_the_study(tmp_path):
     def steps(photos):
         database = Database(f"sqlite:///{tmp_path / f'{photos}.db'}")
         token = make_study(database, photos=photos, gold_every=5)
+        rate_all(database, token, "bob", most=photos // 10)
         sitting, view = sit(database, token, "ann")
         counted = []
 
@@ -92,6 +93,7 @@ def test_the_work_for_the_next_item_does_not_grow_with_the_study(tmp_path):
             event.listen(connection.engine, "checkout", count)
         for _ in range(10):
             view = sitting.answer(view["item"]["id"], Answer([3]))
+            sitting.previous(None)
         return len(counted)
 
     assert steps(3000) < 1.5 * steps(30)
