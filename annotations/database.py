@@ -18,6 +18,7 @@ from core.paths import data_folder
 
 _WAIT_SECONDS = 600  # for another process's write, which may be an import of millions of rows
 _MIGRATION_LOCK = 0x5707D10
+_ROWS_BY_COLUMNS_MATCHED = (10**6, 10**6, 1000, 10)
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 
 
@@ -91,7 +92,7 @@ def _plan_for_large_studies(connection: Connection) -> None:
     connection.exec_driver_sql("ANALYZE sqlite_master")  # makes the table of statistics, and below reloads it
     connection.exec_driver_sql("DELETE FROM sqlite_stat1")
     for table, index, columns in indexes:
-        rows_matched = [10**6, 10**6, 1000, 10][:columns] + [1]
+        rows_matched = [*_ROWS_BY_COLUMNS_MATCHED[:columns], 1]
         statistic = (table, index, " ".join(map(str, rows_matched)))
         connection.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", statistic)
     connection.exec_driver_sql("ANALYZE sqlite_master")
@@ -105,7 +106,7 @@ def _default_url() -> URL:
 def _parse(text: str) -> URL:
     try:
         url = make_url(text)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")

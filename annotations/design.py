@@ -5,7 +5,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -64,6 +64,12 @@ class Design:
         if self.count(Role.GOLD):
             judgments += judgments // (self.settings.gold_every - 1)
         return Workload(rated, judgments, judgments * self.task.expected_seconds() / 3600)
+
+    def narrowed(self, picked: Sequence[Item]) -> Design:
+        """Only these rated items, with as many gold checks as they need."""
+        gold = [item for item in self.items if item.role == Role.GOLD]
+        needed = math.ceil(len(picked) / (self.settings.gold_every - 1)) if gold else 0
+        return Design(self.task, replace(self.settings, for_training=True), [*picked, *gold[:needed]])
 
     def count(self, role: Role) -> int:
         return sum(item.role == role for item in self.items)

@@ -21,7 +21,7 @@ from annotations.study import Study, checked_name
 from annotations.tasks import Kind
 from annotations.writing_rules import RULES, Verdict, check_caption
 
-View = dict[str, Any]
+type View = dict[str, Any]
 """Ready for JSON."""
 
 _HAND = 2  # the item on screen, and the next, whose photo loads meanwhile

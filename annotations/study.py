@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, CursorResult, Row, Select, Table, func, select
@@ -31,6 +31,8 @@ class Settings:
     hold_minutes: float = 10
     """An item left unanswered for this long may go to someone else."""
     seed: int = 0
+    for_training: bool = False
+    """Its captions were picked by a judge, so they are no fair sample of any system's."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.raters_per_item <= 1000:
@@ -78,9 +80,8 @@ class Study:
         return row_id
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
-        remaining = iter(rows)
-        while chunk := [{"study_id": self.id, **row} for row in islice(remaining, _ROWS_AT_ONCE)]:
-            self.connection.execute(table.insert(), chunk)
+        for chunk in batched(rows, _ROWS_AT_ONCE, strict=False):
+            self.connection.execute(table.insert(), [{"study_id": self.id, **row} for row in chunk])
 
     def update(self, table: Table, which: int | ColumnElement[bool], **values: Any) -> None:
         chosen = table.c.id == which if isinstance(which, int) else which

@@ -60,7 +60,7 @@ class Task:
         return asdict(self)
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Task":
+    def from_json(stored: dict[str, Any]) -> Task:
         criteria = tuple(Criterion(**part | {"labels": tuple(part["labels"])}) for part in stored["criteria"])
         return replace(Task(**stored), kind=Kind(stored["kind"]), criteria=criteria)
 

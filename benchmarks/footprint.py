@@ -15,7 +15,7 @@ from benchmarks.processes import COMMAND, measure, resident_megabytes
 from benchmarks.serving import chromium, studio_server
 from core.images import find_photos
 
-Row = tuple[str, str]
+type Row = tuple[str, str]
 
 
 def command_line(photos: list[str], large_photo: str) -> Iterator[Row]:

@@ -125,7 +125,7 @@ def time_potato(browser: Browser, site: str, count: int) -> list[float]:
     page = open_page(browser, site)
     page.locator("input[name=email]").first.fill("timer")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Caption number").last).to_be_visible()
+    expect(page.get_by_text("Caption number").filter(visible=True)).to_be_visible()
     return waits(page, count)
 
 

@@ -35,7 +35,7 @@ from core.training.tagger import teacher_tags
 
 RARE_PHRASES = ("theremin", "fire escape", "quokka", "crème brûlée", "R2-D2", "wrought iron gazebo")
 CANNOT_END = {"DET", "ADP", "CCONJ", "SCONJ", "PART", "AUX"}
-Figures = Iterator[tuple[str, Estimate]]
+type Figures = Iterator[tuple[str, Estimate]]
 
 
 class Bench:
@@ -116,7 +116,7 @@ class Bench:
             texts = [caption.text for caption in self.write_all(Steering(style=style)).values()]
             hits = [guess == style for guess in classifier.predict(texts)]
             recognised += hits
-            objects = map(compare_objects, texts, self.samples)
+            objects = map(compare_objects, texts, self.samples, strict=False)
             # A style word is one that the style uses at least three times as often as plain captions do.
             shares = _word_shares(texts)
             word = max((word for word in shares if shares[word] > 3 * plain_words.get(word, 0)), key=shares.__getitem__)

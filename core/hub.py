@@ -8,6 +8,7 @@ from core.progress import Bar
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 SIGLIP = "google/siglip2-base-patch16-224"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 DETR = "facebook/detr-resnet-50"
 
 

@@ -5,7 +5,7 @@ from weakref import WeakSet
 
 from tqdm import tqdm
 
-_open_bars: "WeakSet[Bar]" = WeakSet()
+_open_bars: WeakSet[Bar] = WeakSet()
 
 
 class Bar(tqdm):

@@ -65,6 +65,7 @@ class Report:
     progress: Progress | None
     criteria: dict[str, CriterionResult]
     raters: list[RaterResult]
+    for_training: bool
 
     def to_json(self) -> dict[str, Any]:
         """The first criterion's agreement and systems stand at the top too."""
@@ -81,11 +82,14 @@ def build_report(study: Study) -> Report:
     }
     ratings = sum(result.ratings for result in criteria.values()) if criteria else int(data.counted_answers.sum())
     progress = _progress(study, data) if study.origin == Origin.COLLECTED else None
-    return Report(study.name, study.task.kind, ratings, progress, criteria, _rater_results(data))
+    return Report(
+        study.name, study.task.kind, ratings, progress, criteria, _rater_results(data), study.settings.for_training
+    )
 
 
 def _criterion_result(study: Study, data: StudyData, criterion: Criterion, scores: Scores) -> CriterionResult:
-    systems, comparisons = compare_systems(data, scores, study.task.kind == Kind.PAIRWISE)
+    pairwise = study.task.kind == Kind.PAIRWISE
+    systems, comparisons = ({}, []) if study.settings.for_training else compare_systems(data, scores, pairwise)
     # Raters agree with themselves, so only the last of one rater's repeats is compared with the others.
     apart = np.where(
         scores.rater == UNKNOWN_RATER, -1 - scores.assignment, scores.item * len(data.raters) + scores.rater

@@ -19,7 +19,7 @@ class Scores(NamedTuple):
     rater: np.ndarray
     value: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "Scores":
+    def where(self, chosen: np.ndarray) -> Scores:
         return Scores(*(column[chosen] for column in self))
 
 

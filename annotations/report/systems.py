@@ -83,7 +83,7 @@ def _outcomes(data: StudyData, scores: Scores, pairwise: bool) -> _Outcomes:
     if pairwise:
         # Identical captions tie unseen. Each such pair weighs as much as the average pair has been rated so far.
         ties = np.flatnonzero(data.tied_items)
-        unseen = (ties, UNKNOWN_RATER, 0.5, len(value) / data.rated_items.sum())
+        unseen: tuple[np.ndarray | float, ...] = (ties, UNKNOWN_RATER, 0.5, len(value) / data.rated_items.sum())
         item, rater, value, weight = (
             np.append(column, np.broadcast_to(added, ties.shape))
             for column, added in zip((item, rater, value, weight), unseen, strict=True)
@@ -94,7 +94,7 @@ def _outcomes(data: StudyData, scores: Scores, pairwise: bool) -> _Outcomes:
     if not pairwise:
         return outcomes
     mirrored = outcomes._replace(system=rival, rival=system, value=1 - outcomes.value)
-    return _Outcomes(*map(np.append, outcomes, mirrored))
+    return _Outcomes(*map(np.append, outcomes, mirrored, strict=False))
 
 
 def _photo_means(outcomes: _Outcomes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -45,6 +45,8 @@ def summary(report: Report) -> str:
     return (
         f"{report.ratings:,} {what}. {progress.judgments:,} of {progress.wanted:,} judgments are in, and "
         f"{progress.complete_items:,} of {progress.items:,} items are complete."
+        + " A judge picked the captions, for training, so there are no system means."
+        * report.for_training
     )
 
 

@@ -18,6 +18,8 @@ DatabaseUrl = Annotated[
 Metrics = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="NAME", help="bleu-1 to bleu-4, rouge-l and cider, which are the default; meteor; scene-graph."
+        metavar="NAME",
+        help="bleu-1 to bleu-4, rouge-l and cider, which are the default; meteor, spice, scene-graph; chair-s, "
+        "chair-i, object-recall; judge, judge:NAME, critique, critique:NAME, critique-two-fold.",
     ),
 ]

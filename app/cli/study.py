@@ -40,6 +40,8 @@ def create(
     results: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A system's captions.")] = None,
     references: Annotated[Path | None, Option(metavar="FILE", help="Human captions, rated as one system.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Draw this many photos that all systems have.")] = None,
+    pick: Annotated[int | None, Option(metavar="N", help="For training: the N captions most worth rating.")] = None,
+    judge: Annotated[str, Option(metavar="NAME", help="The judge that picks them.")] = "judge",
     seed: int = 0,
     raters: Annotated[int, Option(metavar="N", help="Different raters for each item.")] = 3,
     criterion: Annotated[list[str] | None, Option(metavar="'NAME: QUESTION'", help="Your own criterion.")] = None,
@@ -66,7 +68,7 @@ def create(
     asked = make_task(task, criterion or (), scale, instructions, mark_words)
     settings = Settings(raters, gold_every, hold_minutes, seed)
     files = [_named_file(text) for text in results or ()]
-    draft = Draft(Request(images, asked, settings, model or (), files, references, gold, sample))
+    draft = Draft(Request(images, asked, settings, model or (), files, references, gold, sample, pick, judge))
     for line in draft.preview():
         print(line) if preview else say(line)
     if not preview:

@@ -8,7 +8,9 @@ from app.cli.options import Device
 
 
 def train(
-    model: Annotated[str, Argument(metavar="MODEL", help="A name from `models`, grounding or tagger.")],
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A name from `models`, grounding, tagger, judge or critique.")
+    ],
     data: Annotated[list[Path], Option(metavar="DIR", help="A COCO or Flickr8k folder. Repeat it for more.")],
     output: Annotated[Path | None, Option(metavar="DIR", help="[default: models/MODEL in the data folder]")] = None,
     text: Annotated[Path | None, Option(metavar="FILE", help="Captions without photos, one to a line.")] = None,

@@ -1,7 +1,5 @@
 """Plan a study from photos, models and files; say what it will take; and make it."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,9 +18,11 @@ from app.studies.keeping import Track, keep_photos, untracked
 from app.studies.sources import Sources
 from core import Steering, load
 from core.images.naming import PhotoIndex
+from core.metrics.saved import JUDGE
 from core.text import some
 
 if TYPE_CHECKING:
+    from core.judge.judge import Judge
     from core.models.captioner import Captioner
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -40,6 +40,9 @@ class Request:
     references: Path | None = None
     gold: Path | None = None
     sample: int | None = None
+    pick: int | None = None
+    """Keep only this many captions: those that `judge` would learn most from."""
+    judge: str = JUDGE
 
 
 def starter_request(model: str | None) -> Request:
@@ -55,6 +58,9 @@ class Draft:
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        if request.pick is not None and (request.task.kind != Kind.SCALE or request.pick < 1):
+            raise StudyError("A judge picks one caption or more, and only for rating on a scale")
+        self._judge = _named_judge(request.judge) if request.pick else None
         self._sources = sources = Sources(PhotoIndex(request.photos))
         for name, path in request.results:
             sources.add_results(path, name)
@@ -73,7 +79,8 @@ class Draft:
         self._outline = self._design(unwritten)
 
     def preview(self) -> list[str]:
-        request, work = self._request, self._outline.workload()
+        request, outline = self._request, self._outline
+        work = (outline.narrowed(_rated(outline)[: request.pick]) if request.pick else outline).workload()
         systems = len(self._sources.systems) + len(request.models)
         time = f"{work.hours:,.1f} hours" if work.hours >= 1 else f"{max(1, round(60 * work.hours))} min"
         lines = [
@@ -95,7 +102,8 @@ class Draft:
             if checked_name(name, "A study") in study_names(connection):
                 raise StudyError(f"There is already a study called {name.strip()!r}")
         files = self._sources.index.files
-        kept = keep_photos({photo: files[photo] for photo in [*self._photos, *(i.photo for i in self._gold)]}, track)
+        wanted = [] if self._judge else [*self._photos, *(item.photo for item in self._gold)]
+        kept = keep_photos({photo: files[photo] for photo in wanted}, track)
         written = {}
         for system in self._request.models:
             model, _, style = system.partition("@")
@@ -104,9 +112,22 @@ class Draft:
                 Credit(system, caption.text, steering=caption.steering.to_dict() or None)
                 for caption in track(captions, len(self._photos), f"Captioning with {system}")
             ]
-        create_study(database, name, self._design(written) if written else self._outline, kept)
+        design = self._design(written) if written else self._outline
+        if self._judge:
+            design = self._picked(design, self._judge)
+            kept = keep_photos({item.photo: files[item.photo] for item in design.items}, track)
+        create_study(database, name, design, kept)
         with writing(database, name) as study:
             return add_link(study)
+
+    def _picked(self, design: Design, judge: Judge) -> Design:
+        from core.judge.picking import worth_rating
+        from core.metrics.trial import Trial
+
+        rated = _rated(design)
+        photos = [self._sources.index.files[item.photo] for item in rated]
+        trial = Trial([item.captions[0] for item in rated], [()] * len(rated), photos)
+        return design.narrowed([rated[row] for row in worth_rating(judge, trial, self._request.pick or 0)])
 
     def _design(self, written: Mapping[str, Sequence[Credit]]) -> Design:
         captions = {
@@ -114,6 +135,16 @@ class Draft:
             for row, photo in enumerate(self._photos)
         }
         return design_study(self._request.task, self._request.settings, captions, self._gold)
+
+
+def _named_judge(name: str) -> Judge:
+    from core.judge.judge import Judge
+
+    return Judge.named(name)
+
+
+def _rated(design: Design) -> list[Item]:
+    return [item for item in design.items if item.role == Role.RATED]
 
 
 def _sampled(photos: list[str], count: int | None, seed: int) -> list[str]:

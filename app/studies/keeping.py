@@ -12,7 +12,7 @@ from core.paths import replacing
 
 _DECODERS = 2  # the largest photos take a gigabyte each
 
-Track = Callable[[Iterator, int, str], Iterator]
+type Track = Callable[[Iterator, int, str], Iterator]
 """Shows the progress of some steps, given their number and what they do."""
 
 

@@ -13,6 +13,7 @@ from annotations.database import Database
 from annotations.quick import QUICK_TASK
 from app.studies.creating import EXAMPLES
 from app.web.desk import Desk, Message
+from app.web.judges import NO_JUDGE, judge_choice
 from app.web.loading import Models
 from core import Decoding, StudioError
 from core.controls import MAX_TOKENS
@@ -25,7 +26,7 @@ _QUIET = {"show_progress": "hidden", "api_visibility": "private", "trigger_mode"
 _WRITING = {**_QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
 _GROUNDING = {**_QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
 
-Handler = Callable[..., Iterator[Message]]
+type Handler = Callable[..., Iterator[Message]]
 
 
 def caption_tab(models: Models, database: Database | None) -> None:
@@ -48,6 +49,7 @@ def caption_tab(models: Models, database: Database | None) -> None:
                 "steering", f"mountSteering(element, trigger, ...{json.dumps([TAG_NAMES, models.styles])});"
             )
             settings = _decoding_settings()
+            judge = judge_choice("Rank other captions by a judge", NO_JUDGE, trained_too=bool(database))
             again = gr.Button("Caption again", size="md")
 
     def write(desk: Desk, *values: Any) -> Iterator[Message]:
@@ -65,8 +67,8 @@ def caption_tab(models: Models, database: Database | None) -> None:
         desk.steer(models, str(change.control), str(change.value))
         yield from write(desk, *values)
 
-    def offer(desk: Desk, request: gr.EventData, *values: Any) -> Iterator[Message]:
-        desk.offer(models, request.kind, _decoding(*values))
+    def offer(desk: Desk, request: gr.EventData, judge: str, *values: Any) -> Iterator[Message]:
+        desk.offer(models, request.kind, _decoding(*values), None if judge == NO_JUDGE else judge)
         yield desk.view() | {"offered": True}
 
     def choose(desk: Desk, choice: gr.EventData) -> Iterator[Message]:
@@ -95,7 +97,7 @@ def caption_tab(models: Models, database: Database | None) -> None:
         listen(sentence.submit, type_sentence, [sentence], _QUIET),
     ):
         listen(new_sentence.then, finish, [], _GROUNDING)
-    listen(panel.expand, offer, settings, _WRITING)
+    listen(panel.expand, offer, [judge, *settings], _WRITING)
     listen(viewer.download, download, [], _QUIET)
     if database:
 

@@ -21,7 +21,7 @@ from core.grounding.grounder import as_caption
 from core.images import load_photo
 from core.sight import Detection
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 """For the page's scripts. Each holds the whole view, since a slow browser may skip some."""
 
 _MORE_CAPTIONS = 5
@@ -43,6 +43,8 @@ class Photo:
     plain: Caption | None = None
     shapes: list[Caption] = field(default_factory=list)
     others: list[Caption] = field(default_factory=list)
+    judged: dict[str, float] = field(default_factory=dict)
+    """The scores of `others`, where a judge has ranked them."""
 
     def load(self) -> Image.Image:
         with _one_decode_at_a_time:
@@ -78,6 +80,7 @@ class Desk:
             "detections": photo.detections and [asdict(detection) for detection in photo.detections],
             "shapes": [caption.summary() for caption in photo.shapes],
             "others": [caption.summary() for caption in photo.others],
+            "judged": photo.judged,
         }
 
     def open(self, path: Path) -> None:
@@ -134,14 +137,17 @@ class Desk:
             photo.detections = models.sight(photo.load()).detections
             yield self.view()
 
-    def offer(self, models: Models, kind: str, decoding: Decoding) -> None:
+    def offer(self, models: Models, kind: str, decoding: Decoding, judge: str | None) -> None:
         photo, captioner = self._current().photo, models.captioner()
         if kind == "shapes":
             photo.shapes = captioner.suggest_templates(photo.load())
-        elif kind == "objects":
-            photo.others = captioner.caption_each_object(photo.load(), replace(self.steering, objects=()), decoding)
+            return
+        if kind == "objects":
+            others = captioner.caption_each_object(photo.load(), replace(self.steering, objects=()), decoding)
         else:
-            photo.others = captioner.captions(photo.load(), _MORE_CAPTIONS, self.steering, decoding)
+            others = captioner.captions(photo.load(), _MORE_CAPTIONS, self.steering, decoding)
+        judged = models.judged(judge, photo.load(), [caption.text for caption in others]) if judge else {}
+        photo.others, photo.judged = sorted(others, key=lambda caption: -judged.get(caption.text, 0)), judged
 
     def choose(self, summary: Message) -> None:
         """Show a caption that was on offer, with the controls that made it."""

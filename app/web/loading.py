@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable
 from html import escape
-from typing import Generic, TypeVar
 
 import gradio as gr
 from PIL import Image
@@ -15,10 +14,8 @@ from core.models.registry import find_checkpoint
 from core.progress import work_in_progress
 from core.sight import Sight, look_at
 
-Model = TypeVar("Model")
 
-
-class Lazy(Generic[Model]):
+class Lazy[Model]:
     """Loads on the first call, while other callers wait. After a failure, the next call tries again."""
 
     def __init__(self, loader: Callable[[], Model]) -> None:
@@ -42,6 +39,13 @@ class Models:
 
     def sight(self, photo: Image.Image) -> Sight:
         return look_at(photo, self._device)
+
+    def judged(self, judge: str, photo: Image.Image, captions: list[str]) -> dict[str, float]:
+        from core.judge.judge import Judge
+        from core.metrics.trial import Trial
+
+        trial = Trial(captions, [()] * len(captions), [photo] * len(captions), device=self._device)
+        return dict(zip(captions, Judge.named(judge)(trial).tolist(), strict=True)) if captions else {}
 
     def load_in_background(self) -> None:
         threading.Thread(target=self._warm, daemon=True).start()

@@ -31,8 +31,8 @@ def owner_page(database: Database, models: Models | None) -> gr.Blocks:
             rate_tab(database, tab.select)
         with gr.Tab("Studies", id="studies") as tab:
             studies_tab(database, models, tab.select if models else page.load)
-        with gr.Tab("Evaluate"):
-            evaluate_tab()
+        with gr.Tab("Evaluate") as tab:
+            evaluate_tab(database, tab.select)
     return page
 
 

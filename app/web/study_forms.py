@@ -16,9 +16,11 @@ from annotations.study import Settings, study_names
 from annotations.tasks import make_task
 from app.studies.creating import Draft, Request, starter_request
 from app.studies.importing import import_file
+from app.web.judges import judge_choice
 from app.web.loading import Models
 from app.web.notices import PRIVATE, explained, notice
 from core import load
+from core.metrics.saved import JUDGE
 from core.models.captioner import Captioner
 
 _TASKS = {
@@ -32,7 +34,7 @@ _TASKS = {
 }
 _STARTER = "Starter study"
 
-Values = dict[Any, Any]
+type Values = dict[Any, Any]
 """What each of a form's fields holds."""
 
 
@@ -145,6 +147,9 @@ class _NewStudy(_Form):
                 Settings.gold_every, label="One gold check in every", info="0 is none.", precision=0
             )
             self.seed = gr.Number(Settings.seed, label="Seed", precision=0)
+            picking = "To train a judge. 0 keeps them all, as comparing systems needs."
+            self.pick = gr.Number(0, label="Keep only the captions most worth rating", info=picking, precision=0)
+            self.judge = judge_choice("The judge that picks them", JUDGE)
 
     def request(self, values: Values) -> Request:
         criteria = [line for line in values[self.criteria].splitlines() if line.strip()]
@@ -158,6 +163,8 @@ class _NewStudy(_Form):
             values[self.references] and Path(values[self.references]),
             values[self.gold] and Path(values[self.gold]),
             values[self.sample] or None,
+            values[self.pick] or None,
+            values[self.judge],
         )
 
 

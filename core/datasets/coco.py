@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from core.datasets.files import read_lines, reading
 from core.datasets.lexicon import Lexicon, class_lexicon
@@ -10,6 +11,9 @@ from core.datasets.sample import Box, Sample, Split
 from core.errors import DatasetError
 
 _SPLIT_NAMES = {"train": ("train",), "dev": ("dev", "val"), "test": ("test",)}
+
+type Instances = tuple[dict[int | str, dict[str, list[Box]]], list[str]]
+"""Each photo's boxes, and the classes."""
 
 
 def _caption_files(folder: Path, split_name: str = "") -> list[Path]:
@@ -50,19 +54,32 @@ def read_coco(folder: Path, split: Split) -> list[Sample]:
     ]
 
 
-def _read_instances(file: Path) -> tuple[dict[int | str, dict[str, list[Box]]], list[str]]:
-    if not file.exists():
-        return {}, []
-    boxes: dict[int | str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
+def read_objects(file: Path) -> list[Sample]:
+    """An instances file's photos, with no captions. Its `synonyms.txt` is beside it, or beside its folder."""
+    synonyms = [path for folder in file.resolve().parents[:2] if (path := folder / "synonyms.txt").exists()]
+    if not synonyms:
+        raise DatasetError(f"{file}: CHAIR's list of names for each class must lie beside it, as synonyms.txt")
     with reading(file):
         content = json.loads(file.read_bytes())
-        classes = {category["id"]: category["name"] for category in content["categories"]}
-        sizes = {image["id"]: (image["width"], image["height"]) for image in content["images"]}
-        for annotation in content["annotations"]:
-            left, top, width, height = annotation["bbox"]
-            across, down = sizes[annotation["image_id"]]
-            box = Box(left / across, top / down, (left + width) / across, (top + height) / down)
-            boxes[annotation["image_id"]][classes[annotation["category_id"]]].append(box)
+        boxes, classes = _instances(content)
+        lexicon = _read_lexicon(synonyms[0], classes)
+        return [Sample(i["id"], Path(i["file_name"]), (), dict(boxes[i["id"]]), lexicon) for i in content["images"]]
+
+
+def _read_instances(file: Path) -> Instances:
+    with reading(file):
+        return _instances(json.loads(file.read_bytes())) if file.exists() else ({}, [])
+
+
+def _instances(content: dict[str, Any]) -> Instances:
+    boxes: dict[int | str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
+    classes = {category["id"]: category["name"] for category in content["categories"]}
+    sizes = {image["id"]: (image["width"], image["height"]) for image in content["images"]}
+    for annotation in content["annotations"]:
+        left, top, width, height = annotation["bbox"]
+        across, down = sizes[annotation["image_id"]]
+        box = Box(left / across, top / down, (left + width) / across, (top + height) / down)
+        boxes[annotation["image_id"]][classes[annotation["category_id"]]].append(box)
     return boxes, list(classes.values())
 
 

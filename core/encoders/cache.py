@@ -11,17 +11,25 @@ from core.paths import cache_folder, replacing
 from core.progress import Bar
 
 
+def cached_file(encoder: PhotoEncoder, photo: Path) -> Path:
+    """Its features are computed now if they are missing."""
+    file = cache_folder() / "features" / encoder.network.key / f"{file_digest(photo)}.npy"
+    if not file.exists():
+        with replacing(file) as draft:
+            np.save(draft, encoder(load_photo(photo)).astype(np.float16))
+    return file
+
+
+def read_features(file: Path) -> np.ndarray:
+    return np.load(file).astype(np.float32)
+
+
 class CachedFeatures:
-    """The features of `photos`, in their order. Missing ones are computed now; each is read when asked for."""
+    """The features of `photos`, in their order. Each is read when it is asked for."""
 
     def __init__(self, encoder: PhotoEncoder, photos: Sequence[Path]) -> None:
-        folder = cache_folder() / "features" / encoder.network.key
-        self._files = [folder / f"{file_digest(photo)}.npy" for photo in photos]
-        missing = {file: photo for file, photo in zip(self._files, photos, strict=True) if not file.exists()}
-        if missing:
-            for file, photo in Bar(missing.items(), desc=f"Encoding with {encoder.network.name}", unit="photo"):
-                with replacing(file) as draft:
-                    np.save(draft, encoder(load_photo(photo)).astype(np.float16))
+        steps = Bar(photos, desc=f"Encoding with {encoder.network.name}", unit="photo", delay=1)
+        self._files = [cached_file(encoder, photo) for photo in steps]
 
     def __getitem__(self, index: int) -> np.ndarray:
-        return np.load(self._files[index]).astype(np.float32)
+        return read_features(self._files[index])

@@ -71,7 +71,7 @@ class SmolVlmVision(VisionTower):
 
 
 class SiglipPatches(VisionTower):
-    """Each patch in the space of SigLIP's text, by pooling it as if it were the whole image."""
+    """Each patch in the space of SigLIP's text, by pooling it as if it were the whole photo; then the whole photo."""
 
     def __init__(self) -> None:
         super().__init__(SIGLIP, "vision_model.", SIGLIP_SIDE)
@@ -81,11 +81,11 @@ class SiglipPatches(VisionTower):
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         # Attention over one patch returns that patch's value.
         attention = self.head.attention
-        values = functional.linear(
-            self.grid(pixels), attention.in_proj_weight.chunk(3)[2], attention.in_proj_bias.chunk(3)[2]
-        )
+        grid = self.grid(pixels)
+        values = functional.linear(grid, attention.in_proj_weight.chunk(3)[2], attention.in_proj_bias.chunk(3)[2])
         pooled = attention.out_proj(values)
-        return functional.normalize(pooled + self.head.mlp(self.head.layernorm(pooled)), dim=-1)
+        patches = pooled + self.head.mlp(self.head.layernorm(pooled))
+        return functional.normalize(torch.cat([patches, self.head(grid)[:, None]], dim=1), dim=-1)
 
     def eight_bit_parts(self) -> list[nn.Module]:
         return [self.layers, self.head.mlp]

@@ -1,4 +1,4 @@
-"""Encode words and phrases with SigLIP 2."""
+"""Encode words, phrases and sentences with SigLIP 2."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -22,19 +22,28 @@ class WordEncoder:
         self._weights = hub_file(SIGLIP, "model.safetensors")
         network = Network("siglip-text", "core.encoders.towers:SiglipText", hub_revision(SIGLIP))
         self._runner = open_network(network, device)
-        self._vector = lru_cache(maxsize=8192)(self._encode)
+        self._vector = lru_cache(maxsize=8192)(self._phrase)
+        self.sentence = lru_cache(maxsize=8192)(self._sentence)
 
     def __call__(self, phrases: Sequence[str]) -> np.ndarray:
         """[phrases, width] unit vectors."""
         # SigLIP 2 was trained on lower case, which its tokeniser does not apply.
         return np.stack([self._vector(phrase.lower()) for phrase in phrases])
 
-    def _encode(self, phrase: str) -> np.ndarray:
+    def _phrase(self, phrase: str) -> np.ndarray:
         tokens = self._tokenizer.encode(phrase).ids
         if len(tokens) > SIGLIP_TEXT_LENGTH:
             raise StudioError(
                 f"{phrase[:30]!r}… is too long to ground: the limit is {SIGLIP_TEXT_LENGTH} tokens a word"
             )
+        return self._encode(tokens)
+
+    def _sentence(self, sentence: str) -> np.ndarray:
+        """Of a long one, as much as the model can read."""
+        *tokens, end = self._tokenizer.encode(sentence.lower()).ids
+        return self._encode([*tokens[: SIGLIP_TEXT_LENGTH - 1], end])
+
+    def _encode(self, tokens: list[int]) -> np.ndarray:
         # The model reads its answer off the last position, so the padding is part of the input.
         tokens += [_PADDING] * (SIGLIP_TEXT_LENGTH - len(tokens))
         with safe_open(self._weights, "numpy") as file:

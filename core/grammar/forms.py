@@ -26,6 +26,13 @@ def inflections(phrase: str, tags: Sequence[str] = ()) -> list[str]:
     return list(dict.fromkeys([phrase, *(head + space + form for form in sorted(forms))]))
 
 
+@lru_cache(maxsize=2**12)
+def plural(noun: str) -> str:
+    from lemminflect import getInflection
+
+    return "people" if noun in _SUPPLETIVE else next(iter(getInflection(noun, "NNS")), noun)
+
+
 @lru_cache(maxsize=2**16)
 def lemma(word: str, tag: str) -> str:
     from lemminflect import getLemma

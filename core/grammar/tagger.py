@@ -70,6 +70,9 @@ class Tagger:
 
         return [word for word, counts in self._counts.items() if word.replace("-", "").isalnum() and trusted(counts)]
 
+    def usual_tag(self, word: str) -> str:
+        return TAGS[self._evidence(word).argmax()]
+
     def possible_tags(self, word: str) -> set[str]:
         evidence = self._evidence(word)
         return {tag for tag, count in zip(TAGS, evidence, strict=True) if count >= 0.15 * evidence.sum()}

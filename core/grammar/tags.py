@@ -23,7 +23,7 @@ TAG_NAMES = {
 TAGS = tuple(TAG_NAMES)
 MAX_TEMPLATE_WORDS = 30
 
-Template = tuple[str, ...]
+type Template = tuple[str, ...]
 
 
 def check_template_length(words: int) -> None:

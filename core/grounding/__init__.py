@@ -1,7 +1,5 @@
 """Find the words of any sentence in a photo."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from core.caption import Caption

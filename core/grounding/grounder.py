@@ -11,7 +11,7 @@ from cachetools import cached
 from core.caption import Caption, Word
 from core.checkpoints import load_checkpoint
 from core.datasets.lexicon import Lexicon
-from core.encoders import SIGLIP_CELLS
+from core.encoders import PATCH_ROWS, SIGLIP_CELLS
 from core.encoders.photos import siglip_patches
 from core.encoders.words import siglip_words
 from core.errors import StudioError
@@ -56,12 +56,12 @@ class Grounder:
     def likeness(self, patches: np.ndarray, phrases: Sequence[str]) -> np.ndarray:
         """Each phrase's mean cosine with the few patches that are most like it."""
         words = self._words(phrases) - self._mean_word
-        cosines = words @ patches.T / np.linalg.norm(words, axis=1, keepdims=True)
+        cosines = words @ patches[PATCH_ROWS].T / np.linalg.norm(words, axis=1, keepdims=True)
         return np.sort(cosines, axis=1)[:, -_BEST_PATCHES:].mean(axis=1)
 
     def maps(self, patches: np.ndarray, queries: Sequence[str]) -> np.ndarray:
         """[queries, rows, columns]."""
-        (log_maps,) = self._matcher(patches, self._words(queries))
+        (log_maps,) = self._matcher(patches[PATCH_ROWS], self._words(queries))
         return np.exp(self._matcher.numpy(log_maps)).reshape(-1, SIGLIP_CELLS, SIGLIP_CELLS)
 
 

@@ -23,11 +23,11 @@ class Cider:
     photos_with: np.ndarray
 
     @staticmethod
-    def of_references(references: Sequence[Sequence[str]]) -> "Cider":
+    def of_references(references: Sequence[Sequence[str]]) -> Cider:
         return Cider.of_corpus(Corpus.from_text([""] * len(references), references))
 
     @staticmethod
-    def of_corpus(corpus: Corpus) -> "Cider":
+    def of_corpus(corpus: Corpus) -> Cider:
         if len(corpus) < 2:
             raise StudioError("CIDEr needs the references of at least two photos: with one, every caption scores 0")
         once_a_photo = []
@@ -38,7 +38,7 @@ class Cider:
         return Cider(len(corpus), grams[photos_with > 1], photos_with[photos_with > 1])
 
     @staticmethod
-    def load(path: Path) -> "Cider":
+    def load(path: Path) -> Cider:
         with np.load(path) as stored:
             return Cider(int(stored["photos"]), stored["grams"], stored["photos_with"])
 

@@ -13,7 +13,7 @@ from core.metrics.tokens import metric_tokens
 ORDERS = 4
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
-Tokens = Sequence[str]
+type Tokens = Sequence[str]
 
 
 class Grams(NamedTuple):
@@ -61,7 +61,7 @@ class Corpus:
         self.photo_of_reference = np.repeat(np.arange(len(references)), self.reference_counts)
 
     @staticmethod
-    def from_text(captions: Sequence[str], references: Sequence[Sequence[str]]) -> "Corpus":
+    def from_text(captions: Sequence[str], references: Sequence[Sequence[str]]) -> Corpus:
         return Corpus([*map(metric_tokens, captions)], [[*map(metric_tokens, own)] for own in references])
 
     def __len__(self) -> int:

@@ -1,17 +1,16 @@
 """METEOR 1.5 (Denkowski and Lavie, 2014). pycocoevalcap's Java program aligns words; its counts are pooled here."""
 
 import importlib.resources
-import shutil
-import subprocess
 from itertools import islice
 
 import numpy as np
 
 from core.errors import MetricError
 from core.metrics.corpus import Corpus
+from core.metrics.java import run_java
 from core.metrics.scores import Scores
 
-_SECONDS_TO_START, _SECONDS_A_CAPTION = 120, 0.1
+_SECONDS_A_CAPTION = 0.1
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = np.array([1, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphrase
 # Columns pair the caption's count with the reference's. A stage has a pair for content words, then for function words.
@@ -35,19 +34,9 @@ def meteor(corpus: Corpus) -> Scores:
 
 
 def _align(lines: list[str]) -> list[str]:
-    if not (java := shutil.which("java")):
-        raise MetricError("METEOR needs Java, and there is no java on PATH")
     jar = importlib.resources.files("pycocoevalcap.meteor") / "meteor-1.5.jar"
-    options = ["-Xmx2G", "-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
-    command = [java, *options, "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"]
-    deadline = _SECONDS_TO_START + _SECONDS_A_CAPTION * len(lines)
-    try:
-        done = subprocess.run(command, input="".join(lines).encode(), capture_output=True, timeout=deadline, check=True)
-    except subprocess.TimeoutExpired:
-        raise MetricError(f"METEOR's program gave no answer in {deadline:.0f} s, and was stopped") from None
-    except subprocess.CalledProcessError as error:
-        raise MetricError(f"METEOR's program failed: {error.stderr.decode(errors='replace').strip()[:300]}") from None
-    return done.stdout.decode(errors="replace").splitlines()
+    arguments = ["-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"]
+    return run_java("METEOR", arguments, _SECONDS_A_CAPTION * len(lines), "".join(lines)).splitlines()
 
 
 def _pool(sums: np.ndarray) -> np.ndarray:

@@ -16,15 +16,15 @@ class Objects(NamedTuple):
 
 
 def compare_objects(caption: str, sample: Sample) -> Objects:
-    present = set(sample.boxes).union(*(_named(reference, sample) for reference in sample.captions))
-    return Objects(_named(caption, sample), present)
+    present = set(sample.boxes).union(*(named_objects(reference, sample) for reference in sample.captions))
+    return Objects(set(named_objects(caption, sample)), present)
 
 
-def _named(caption: str, sample: Sample) -> set[str]:
+def named_objects(caption: str, sample: Sample) -> list[str]:
     words = metric_tokens(caption)
     if "toilet" in words:  # CHAIR's rule: the seat of a toilet is no chair
         words = [word for word in words if word != "seat"]
-    return {mention.label for mention in sample.lexicon.mentions(words)}
+    return [mention.label for mention in sample.lexicon.mentions(words)]
 
 
 def pointing_hits(caption: Caption, sample: Sample, kind: MapKind) -> list[bool]:

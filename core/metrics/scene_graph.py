@@ -17,7 +17,7 @@ from core.metrics.scores import Scores
 _NOUNS = ("NOUN", "PROPN")
 _PLACES_AND_AMOUNTS = frozenset({"front", "top", "middle", "side", "group", "couple", "bunch", "pair", "lot", "number"})
 
-Fact = tuple[str, ...]
+type Fact = tuple[str, ...]
 
 
 def scene_graph(corpus: Corpus) -> Scores:

@@ -14,8 +14,13 @@ class Scores:
     """From sums of statistics, along the last axis, to scores."""
 
     @staticmethod
-    def averaged(values: np.ndarray) -> "Scores":
+    def averaged(values: np.ndarray) -> Scores:
         return Scores(np.stack([values, np.ones(len(values))], axis=1), lambda sums: sums[..., 0] / sums[..., 1])
+
+    @staticmethod
+    def pooled(parts_and_wholes: np.ndarray) -> Scores:
+        """One count as a share of another. Of nothing, it is 0."""
+        return Scores(parts_and_wholes, lambda sums: sums[..., 0] / np.maximum(sums[..., 1], 1))
 
     @property
     def overall(self) -> float:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from threading import Lock
 
 import numpy as np
@@ -112,6 +112,5 @@ class Captioner(ABC):
         return deque(self.write(orders, decoding or Decoding()), maxlen=1)[0] if orders else []
 
     def write_in_batches(self, orders: Iterable[Order], decoding: Decoding | None = None) -> Iterator[Caption]:
-        remaining = iter(orders)
-        while batch := list(islice(remaining, self.batch_size)):
+        for batch in batched(orders, self.batch_size, strict=False):
             yield from self.write_together(batch, decoding)

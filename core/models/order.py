@@ -14,5 +14,5 @@ class Order:
     steering: Steering
     unseen: tuple[str, ...] = ()
 
-    def steered(self, **controls: Any) -> "Order":
+    def steered(self, **controls: Any) -> Order:
         return replace(self, steering=replace(self.steering, **controls))

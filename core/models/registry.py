@@ -1,7 +1,5 @@
 """Every captioner, declared once. Menus, `caption-studio models` and the contract tests follow from this."""
 
-from __future__ import annotations
-
 import os
 import pkgutil
 from dataclasses import dataclass

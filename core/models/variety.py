@@ -1,7 +1,5 @@
 """Captions of one photo that differ in subject and in shape, where the beams of one search would be near copies."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -26,7 +24,7 @@ _OVERLAP_COST = 2.0  # in nats a word, for a caption whose every pair of words h
 _QUICK_BEAMS = 2
 _FRUITLESS_ROUNDS = 3
 
-Controls = dict[str, Any]
+type Controls = dict[str, Any]
 
 
 def check_count(count: int) -> None:

@@ -70,7 +70,7 @@ class JsonLines(Lines):
     def image_in(self, line: str) -> str:
         try:
             return json.loads(line)["image"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ValueError(f"not a JSON object with an image: {line[:60]!r}") from None
 
 
@@ -94,7 +94,7 @@ class CocoResults(Format):
     def resume(self, content: str) -> tuple[str, set[int | str]]:
         try:
             ids = [row["image_id"] for row in json.loads(content)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise ValueError("not a list of objects with an image_id") from None
         keys = {os.path.abspath(image_id) if isinstance(image_id, str) else image_id for image_id in ids}
         return content.rstrip().removesuffix("]").rstrip(), keys

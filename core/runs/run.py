@@ -23,8 +23,8 @@ from core.runs.outputs import FileOutput, Output, SidecarOutput, StandardOutput
 
 FIGURE_SUFFIX = ".attention.png"
 
-Report = Callable[[PhotoError], None]
-Results = Iterator[tuple[str, list[Caption]]]
+type Report = Callable[[PhotoError], None]
+type Results = Iterator[tuple[str, list[Caption]]]
 
 
 @dataclass(frozen=True)

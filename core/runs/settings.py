@@ -7,7 +7,7 @@ from typing import Any
 from core.errors import StudioError
 from core.paths import replacing
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 
 def record_settings(record: Path, settings: Settings) -> None:

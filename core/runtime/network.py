@@ -24,7 +24,7 @@ class Network:
     def key(self) -> str:
         return f"{self.name}-{hashlib.sha256(self.revision.encode()).hexdigest()[:16]}"
 
-    def build(self) -> "Exportable":
+    def build(self) -> Exportable:
         module: Exportable = pkgutil.resolve_name(self.builder)(*self.arguments)
         return module.eval().requires_grad_(False)
 

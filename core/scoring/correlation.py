@@ -1,29 +1,40 @@
 """How well metrics agree with people's judgments."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 from scipy import stats
 
 from core.datasets.judgments import Judgment
-from core.metrics.corpus import Corpus
-from core.scoring.evaluation import MEASURES
+from core.metrics.trial import Trial
+from core.scoring.measures import is_learned, measures
 from core.statistics.intervals import Estimate
-from core.statistics.resampling import draws
-
-_RESAMPLES = 200
+from core.statistics.resampling import resampled_rows
 
 Variant = Literal["b", "c"]
 
 
-def agreement(judgments: Sequence[Judgment], metrics: Sequence[str], variant: Variant) -> Mapping[str, Estimate]:
+def agreement(
+    judgments: Sequence[Judgment], metrics: Sequence[str], variant: Variant, device: str = "auto"
+) -> Mapping[str, Estimate]:
     """Each metric's Kendall tau. CIDEr's frequencies count a photo once for each of its rows, as published ones do."""
-    corpus = Corpus.from_text([row.caption for row in judgments], [row.references for row in judgments])
+    places: dict[Judgment, int] = {}
+    place_of_row = [places.setdefault(row._replace(score=0), len(places)) for row in judgments]
+    every_row, once_each, known = as_trial(judgments, device), as_trial(list(places), device), measures()
     human = np.array([row.score for row in judgments])
     photos = np.unique([str(row.photo) for row in judgments], return_inverse=True)[1]
-    return {name: kendall_tau(MEASURES[name](corpus).per_caption, human, photos, variant) for name in metrics}
+
+    def scores(metric: str) -> np.ndarray:
+        measure = known[metric]
+        return measure(once_each).per_caption[place_of_row] if is_learned(metric) else measure(every_row).per_caption
+
+    return {metric: kendall_tau(scores(metric), human, photos, variant) for metric in metrics}
+
+
+def as_trial(judgments: Sequence[Judgment], device: str) -> Trial:
+    photos, captions, references, _ = zip(*judgments, strict=True)
+    return Trial(captions, references, photos, device=device, keep_features=True)
 
 
 def kendall_tau(first: np.ndarray, second: np.ndarray, photos: np.ndarray, variant: Variant) -> Estimate:
@@ -32,8 +43,5 @@ def kendall_tau(first: np.ndarray, second: np.ndarray, photos: np.ndarray, varia
     def tau(rows: np.ndarray) -> float:
         return float(stats.kendalltau(first[rows], second[rows], variant=variant).statistic)
 
-    every_row = np.arange(len(photos))
-    resamples = (times for (drawn,) in draws(int(photos.max()) + 1) for times in drawn.T.astype(int))
-    values = [tau(np.repeat(every_row, times[photos])) for times in islice(resamples, _RESAMPLES)]
-    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist()
-    return Estimate(tau(every_row), low, high, len(photos))
+    low, high = np.nanpercentile([*map(tau, resampled_rows(photos))], [2.5, 97.5]).tolist()
+    return Estimate(tau(np.arange(len(photos))), low, high, len(photos))

@@ -1,42 +1,23 @@
 """Systems' scores on several metrics, with intervals, paired tests and a signature."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 import core
-from core.errors import MetricError
-from core.metrics.bleu import bleu
-from core.metrics.cider import Cider
-from core.metrics.corpus import ORDERS, Corpus
-from core.metrics.meteor import meteor
-from core.metrics.rouge import rouge_l
-from core.metrics.scene_graph import scene_graph
+from core.checkpoints import load_checkpoint
+from core.errors import StudioError
+from core.metrics.saved import metric_folder
 from core.metrics.scores import Scores
-from core.paths import SHIPPED_CHECKPOINTS
+from core.metrics.trial import Trial
+from core.scoring.measures import TWO_FOLD, check_metrics, is_learned, measures
 from core.scoring.pairing import Pairing
 from core.statistics.resampling import RESAMPLES, bootstrap_p_value, draws
 
-
-def _cider(stored: bool, corpus: Corpus) -> Scores:
-    return (Cider.load(STORED_FREQUENCIES) if stored else Cider.of_corpus(corpus))(corpus)
-
-
-MEASURES: dict[str, Callable[[Corpus], Scores]] = {
-    **{f"bleu-{order}": partial(bleu, order=order) for order in range(1, ORDERS + 1)},
-    "rouge-l": rouge_l,
-    "cider": partial(_cider, False),
-    "meteor": meteor,
-    "scene-graph": scene_graph,
-}
-METRICS = tuple(MEASURES)
-DEFAULT_METRICS = tuple(name for name in METRICS if name not in ("meteor", "scene-graph"))
 FEWEST_PHOTOS_FOR_FREQUENCIES = 10
-STORED_FREQUENCIES = SHIPPED_CHECKPOINTS / "cider" / "frequencies.npz"
 
 
 @dataclass(frozen=True)
@@ -74,26 +55,21 @@ class Evaluation:
         return whole | ({"systems": systems} if len(systems) > 1 else {})
 
 
-def check_metrics(names: Sequence[str]) -> list[str]:
-    chosen = list(dict.fromkeys(name.strip().lower() for name in names or DEFAULT_METRICS))
-    if unknown := [name for name in chosen if name not in METRICS]:
-        raise MetricError(f"Unknown metric {unknown[0][:40]!r}. Choose from: {', '.join(METRICS)}")
-    return chosen
-
-
-def evaluate(pairing: Pairing, metrics: Sequence[str] = (), stored_frequencies: bool = False) -> Evaluation:
+def evaluate(
+    pairing: Pairing, metrics: Sequence[str] = (), stored_frequencies: bool = False, device: str = "auto"
+) -> Evaluation:
     """A metric that cannot run is named in `failures`, and the others finish."""
     chosen, photos = check_metrics(metrics), len(pairing.references)
     stored = stored_frequencies or photos < FEWEST_PHOTOS_FOR_FREQUENCIES
-    measures = MEASURES | {"cider": partial(_cider, stored)}
+    known = measures(stored)
     scores: dict[tuple[str, str], Scores] = {}
     failures: dict[str, str] = {}
     for system, captions in pairing.systems.items():
-        corpus = Corpus.from_text(captions, pairing.references)
+        trial = Trial(captions, pairing.references, pairing.photos, pairing.labelled, device)
         for metric in (metric for metric in chosen if metric not in failures):
             try:
-                scores[system, metric] = measures[metric](corpus)
-            except MetricError as error:
+                scores[system, metric] = known[metric](trial)
+            except StudioError as error:
                 failures[metric] = str(error)
 
     resampled: dict[tuple[str, str], list[np.ndarray]] = {key: [] for key in scores}
@@ -109,12 +85,12 @@ def evaluate(pairing: Pairing, metrics: Sequence[str] = (), stored_frequencies: 
         p = None if system == first else bootstrap_p_value(own.overall - scores[first, metric].overall, gaps)
         low, high = np.percentile(values, [2.5, 97.5]).tolist()
         systems[system][metric] = Figure(own.overall, low, high, p, own.per_caption)
-    return Evaluation(
-        pairing, systems, _signature(pairing, stored if "cider" in chosen else None), [*failures.values()]
-    )
+    signature = _signature(pairing, list(systems[first]), stored)
+    return Evaluation(pairing, systems, signature, list(dict.fromkeys(failures.values())))
 
 
-def _signature(pairing: Pairing, stored: bool | None) -> str:
+def _signature(pairing: Pairing, metrics: Sequence[str], stored: bool) -> str:
+    learned = [*filter(is_learned, metrics)]
     counts = sorted(set(map(len, pairing.references)))
     parts = {
         "caption-studio": core.__version__,
@@ -122,7 +98,9 @@ def _signature(pairing: Pairing, stored: bool | None) -> str:
         "photos": len(pairing.references),
         "references": f"{counts[0]}-{counts[-1]}" if len(counts) > 1 else counts[0],
         "tokens": "ptb",
-        "cider-frequencies": {True: "stored-coco-flickr8k-train", False: "scored-set", None: None}[stored],
+        "cider-frequencies": "cider" in metrics and ("stored-coco-flickr8k-train" if stored else "scored-set"),
+        "learned-metrics-see-photos": learned and ("yes" if pairing.photos else "no"),
+        **{name: load_checkpoint(metric_folder(name)).digest[:12] for name in learned if name != TWO_FOLD},
         "resamples": f"{RESAMPLES},seed=0",
     }
     return "|".join(f"{name}:{value}" for name, value in parts.items() if value)

@@ -25,7 +25,7 @@ def all_beams(stepper: Stepper, decoding: Decoding) -> list[list[Hypothesis]]:
     return [sorted(beam.finished, key=beam.score, reverse=True) or [beam.leader] for beam in beams]
 
 
-def _steps(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules], stop_early: bool) -> Iterator[list["_Beam"]]:
+def _steps(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules], stop_early: bool) -> Iterator[list[_Beam]]:
     step = stepper.start()
     beams = [_Beam(decoding, own, stepper.end_token, stop_early) for own in rules or [Rules()] * len(step.log_probs)]
     while True:

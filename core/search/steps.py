@@ -37,7 +37,7 @@ class Hypothesis:
     log_prob: float = 0.0
     finished: bool = False
 
-    def extended(self, token: int, log_prob: float, attention: np.ndarray | None) -> "Hypothesis":
+    def extended(self, token: int, log_prob: float, attention: np.ndarray | None) -> Hypothesis:
         return Hypothesis(
             (*self.tokens, token),
             (*self.token_log_probs, log_prob),
@@ -45,7 +45,7 @@ class Hypothesis:
             self.log_prob + log_prob,
         )
 
-    def ended(self, log_prob: float) -> "Hypothesis":
+    def ended(self, log_prob: float) -> Hypothesis:
         return Hypothesis(self.tokens, self.token_log_probs, self.attention, self.log_prob + log_prob, finished=True)
 
     def score(self, length_penalty: float) -> float:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-Spelling = tuple[int, ...]
+type Spelling = tuple[int, ...]
 
 
 class Vocabulary(Protocol):

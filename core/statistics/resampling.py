@@ -1,10 +1,12 @@
 """The bootstrap's draws, the same in every run."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 RESAMPLES = 1000
+_SLOW_RESAMPLES = 200
 _WEIGHTS_AT_ONCE = 4_000_000
 
 
@@ -14,6 +16,12 @@ def draws(*sizes: int) -> Iterator[list[np.ndarray]]:
     step = max(1, _WEIGHTS_AT_ONCE // max(sizes))
     for done in range(0, RESAMPLES, step):
         yield [_times_drawn(dice, size, min(step, RESAMPLES - done)) for size in sizes]
+
+
+def resampled_rows(photos: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of resamples of whole photos, given each row's photo. Fewer, for figures that are slow to compute."""
+    resamples = (times for (drawn,) in draws(int(photos.max()) + 1) for times in drawn.T.astype(int))
+    return (np.repeat(np.arange(len(photos)), times[photos]) for times in islice(resamples, _SLOW_RESAMPLES))
 
 
 def bootstrap_p_value(difference: float, resampled: np.ndarray) -> float:

@@ -10,11 +10,11 @@ from torch import nn
 from core.checkpoints import save_checkpoint
 from core.datasets import Sample, read_dataset
 from core.datasets.selection import training_samples
-from core.encoders import SIGLIP_CELLS
+from core.encoders import PATCH_ROWS, SIGLIP_CELLS
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import siglip_patches
 from core.encoders.words import siglip_words
-from core.errors import DatasetError, StudioError
+from core.errors import DatasetError
 from core.grounding.grounder import Grounder, as_caption
 from core.grounding.matcher import Matcher
 from core.metrics.report import pointing_figure
@@ -52,15 +52,14 @@ class PointAtBoxes(nn.Module):
         for example in batch:
             patches, words, targets = (
                 torch.from_numpy(values).to(self.matcher.mean_word.device)
-                for values in (self._patches[example.photo], example.words, example.targets)
+                for values in (self._patches[example.photo][PATCH_ROWS], example.words, example.targets)
             )
             losses.append(map_loss(self.matcher(patches, words).float(), targets))
         return {"map": torch.cat(losses).mean()}
 
 
 def train_grounding(job: TrainingJob) -> None:
-    if job.text or job.styled:
-        raise StudioError("grounding learns from boxes, so it cannot use --text or --styled")
+    job.refuse_text()
     samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if _labels_by_name(sample)]
     if not samples:
         raise DatasetError("grounding needs boxes (COCO instances or Flickr30k Entities), and the data has none")

@@ -9,6 +9,7 @@ from core.checkpoints import WEIGHTS_FILE
 from core.errors import StudioError
 from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
+from core.metrics.saved import CRITIQUE, JUDGE
 from core.models.registry import list_models
 from core.runtime import resolve_device
 
@@ -31,6 +32,10 @@ class TrainingJob:
     styled: tuple[Path, ...] = ()
     """Files of captions in a style."""
 
+    def refuse_text(self) -> None:
+        if self.text or self.styled:
+            raise StudioError(f"{self.model} learns from photos, so it cannot use --text or --styled")
+
     def command(self) -> str:
         """With bare file names: cards get shared, and paths are private."""
         words = ["caption-studio", "train", self.model]
@@ -49,6 +54,10 @@ def run_training(job: TrainingJob) -> None:
     """Write weights and a card to `job.output`. Run again after an interruption, it continues."""
     trainers = {entry.name: entry.trainer for entry in list_models()}
     trainers |= {GROUNDING_MODEL: GROUNDING_TRAINER, TAGGER_MODEL: TAGGER_TRAINER}
+    trainers |= {
+        JUDGE: "core.training.judge.recipe:train_judge",
+        CRITIQUE: "core.training.critique.recipe:train_critique",
+    }
     if job.model not in trainers:
         raise StudioError(f"Unknown model {job.model!r}. Choose from: {', '.join(trainers)}")
     if (job.output / WEIGHTS_FILE).exists():

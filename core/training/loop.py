@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -83,18 +84,16 @@ def fit(objective: nn.Module, examples: Sequence[Any], schedule: Schedule, job: 
     return earlier_seconds + time.monotonic() - started
 
 
-def _batches(examples: Sequence[Any], schedule: Schedule, epochs: int, seed: int) -> list[list[Any]]:
+def _batches(examples: Sequence[Any], schedule: Schedule, epochs: int, seed: int) -> list[tuple[Any, ...]]:
     shuffler = random.Random(seed)
     batches = []
     for _ in range(epochs):
-        for group in _chunks(shuffler.sample(examples, len(examples)), schedule.batch_size * _BATCHES_SORTED_TOGETHER):
-            alike = _chunks(sorted(group, key=schedule.length) if schedule.length else group, schedule.batch_size)
+        shuffled = shuffler.sample(examples, len(examples))
+        for group in batched(shuffled, schedule.batch_size * _BATCHES_SORTED_TOGETHER, strict=False):
+            ordered = sorted(group, key=schedule.length) if schedule.length else group
+            alike = list(batched(ordered, schedule.batch_size, strict=False))
             batches += shuffler.sample(alike, len(alike))
     return batches
-
-
-def _chunks(items: list[Any], size: int) -> list[list[Any]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _read_state(path: Path, run: str) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def train_tagger(job: TrainingJob) -> None:
     agreed = [np.equal(tagger.tag(caption), tags) for caption, tags in dev.items()]
     figures = {}
     if agreed:
-        figures["Words tagged as spaCy does"] = ratio([words.sum() for words in agreed], list(map(len, agreed)))
+        figures["Words tagged as spaCy does"] = ratio([int(words.sum()) for words in agreed], list(map(len, agreed)))
         figures["Captions tagged as spaCy does"] = share([bool(words.all()) for words in agreed])
     write_card(job, METHOD, f"{len(tagged):,} captions, with {len(word_counts):,} different words.", seconds, figures)
 

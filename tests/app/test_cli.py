@@ -1,27 +1,12 @@
 import json
-import os
 import shutil
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-
-
-def command(*arguments, cwd=ROOT, **environment):
-    result = subprocess.run(
-        [sys.executable, "-m", "app", *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        cwd=cwd,
-        env=os.environ | environment,
-        check=False,
-    )
-    assert "Traceback" not in result.stderr
-    return result
+from tests.app.commands import ROOT, command
 
 
 def imported_by(*arguments):
@@ -137,5 +122,12 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     assert (tmp_path / "site/app/web/static/viewer.js").exists()
     installed = {"cwd": tmp_path, "PYTHONPATH": str(tmp_path / "site")}
     assert "cat" in command("caption", "site/app/examples/cat.jpg", **installed).stdout
+
+    (tmp_path / "cat.csv").write_text("image,caption\ncat.jpg,a cat")
+    files = sorted((tmp_path / "site").rglob("*"))
+    scoring = ("score", "cat.csv", "--references", "cat.csv", "--metric", "cider", "--metric", "judge")
+    assert command(*scoring, **installed, PYTHONDONTWRITEBYTECODE="1").returncode == 0
+    assert sorted((tmp_path / "site").rglob("*")) == files  # so a read-only install would do
+
     (tmp_path / "site/checkpoints/studio/weights.safetensors").unlink()  # shows whose weights those were
     assert command("caption", "site/app/examples/cat.jpg", **installed).returncode == 1

@@ -79,7 +79,7 @@ def test_the_owner_scores_results_and_sees_the_best_captions(browse, study_serve
     expect(form.get_by_text("good", exact=True)).to_be_visible()
     form.locator("input[type=file]").first.set_input_files([poor, good])
     expect(form.get_by_text("poor", exact=True)).to_be_visible()
-    form.get_by_label("To show photos").fill(str(examples["cat"].parent))
+    form.get_by_label("Their photos' folder").fill(str(examples["cat"].parent))
     form.get_by_role("button", name="Score").click()
     expect(scores.get_by_role("row", name="rouge-l")).to_contain_text("100.0 (100.0 to 100.0), p = 0.001")
     expect(scores.locator(".pictured img")).to_have_count(20)
@@ -96,7 +96,7 @@ def test_a_quick_rating_keeps_the_steering_and_a_guest_has_none(visit, server, e
     for label in ("5 Excellent", "4 Good"):
         owner.get_by_role("button", name=label).click()
         expect(owner.get_by_role("button", name=label)).to_have_attribute("aria-pressed", "true")
-    (row,) = rows(home_database, "Quick ratings")
+    (row,) = [row for row in rows(home_database, "Quick ratings") if row["image"] == "cat.jpg"]
     assert (row["image"], row["system"], row["steering"], row["score"]) == (
         "cat.jpg",
         "studio",

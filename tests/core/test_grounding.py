@@ -60,7 +60,8 @@ def test_the_encoders_agree_with_transformers_siglip(examples):
     model = AutoModel.from_pretrained(hub_file(SIGLIP, "model.safetensors").parent)
     grid = model.vision_model(torch.from_numpy(square_pixels(photo, 224))[None]).last_hidden_state
     pooled_alone = model.vision_model.head(grid.transpose(0, 1))
-    assert torch.cosine_similarity(torch.from_numpy(patches), pooled_alone).mean() > 0.97
+    assert torch.cosine_similarity(torch.from_numpy(patches[:-1]), pooled_alone).mean() > 0.97
+    assert torch.cosine_similarity(torch.from_numpy(patches[-1:]), model.vision_model.head(grid)) > 0.98
     cup_then_end = siglip_words("cpu")._tokenizer.encode("cup").ids
     assert cup_then_end[1:] == [1]
     text = model.text_model(torch.tensor([cup_then_end + [0] * 62])).pooler_output

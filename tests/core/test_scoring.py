@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+from pathlib import Path
+from zipfile import ZipFile
 
 import psutil
 import pytest
@@ -13,7 +15,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from core.datasets.judgments import crowd_judgments, expert_judgments
 from core.errors import DatasetError, MetricError
-from core.metrics import meteor
+from core.metrics import java, meteor, spice
 from core.metrics.bleu import bleu
 from core.metrics.cider import Cider
 from core.metrics.corpus import Corpus
@@ -25,6 +27,7 @@ from core.scoring.correlation import agreement
 from core.scoring.evaluation import evaluate
 from core.scoring.pairing import Pairing, pair_files
 from core.scoring.text import as_text
+from core.scoring.variety import variety
 
 words = st.sampled_from(["a", "dog", "cat", "runs", "on", "grass"])
 photos = st.tuples(
@@ -87,11 +90,67 @@ def test_a_metric_that_cannot_run_says_why_and_the_others_finish(tmp_path, monke
         (tmp_path / "java").write_text(f"#!/bin/sh\n{script.replace('sleep', f'exec {shutil.which(script)} 60')}\n")
         (tmp_path / "java").chmod(0o755)
     monkeypatch.setenv("PATH", os.fspath(tmp_path))
-    monkeypatch.setattr(meteor, "_SECONDS_TO_START", 1)
+    monkeypatch.setattr(java, "SECONDS_TO_START", 1)
     children = psutil.Process().children()
     found = evaluate(pairing(), ["meteor", "bleu-1"])
     assert (list(found.to_json()["scores"]), cause in found.failures[0]) == (["bleu-1"], True)
     assert set(psutil.Process().children()) <= set(children)
+
+
+@pytest.fixture
+def parser_archive(tmp_path, monkeypatch):
+    """Laid out as Stanford's is, with nothing in its jars."""
+    monkeypatch.setenv("CAPTION_STUDIO_CACHE", str(tmp_path))
+    with ZipFile(path := tmp_path / "stanford-corenlp-full-2015-12-09.zip", "w") as archive:
+        for name in ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar"):
+            archive.writestr(f"{path.stem}/{name}", "")
+    monkeypatch.setattr(spice, "PARSER_URL", path.as_uri())
+
+
+def test_spice_downloads_only_when_asked_and_says_why_its_program_fails(parser_archive, program):
+    program("java")
+    assert "--fetch-spice" in evaluate(pairing(), ["spice"]).failures[0]
+    spice.fetch_parser()
+    found = evaluate(pairing(), ["spice", "rouge-l"])
+    assert list(found.to_json()["scores"]) == ["rouge-l"]
+    assert "NoClassDefFoundError: edu/stanford/nlp" in found.failures[0]
+
+
+def test_spices_answers_go_to_their_own_captions(parser_archive, monkeypatch):
+    def answer(metric, arguments, seconds):
+        given, _, answers = map(Path, arguments[-3:])
+        rows = json.loads(given.read_text())[::-1]
+        scores = [{"image_id": row["image_id"], "scores": {"All": {"f": row["test"] in row["refs"]}}} for row in rows]
+        answers.write_text(json.dumps(scores))
+
+    spice.fetch_parser()
+    monkeypatch.setattr(spice, "run_java", answer)
+    assert spice.spice(Corpus.from_text(CAPTIONS, REFERENCES)).per_caption.tolist() == [0, 1, 0, 0]
+
+
+def test_chair_counts_mentions_and_captions_with_recall_beside_it(tmp_path):
+    images = [{"id": n, "file_name": f"{n:012}.jpg", "width": 9, "height": 9} for n in (1, 2)]
+    categories = [{"id": n, "name": name} for n, name in enumerate(["dog", "hot dog", "person", "bus"])]
+    boxes = [{"image_id": image, "category_id": 3, "bbox": [0, 0, 1, 1]} for image in (1, 2)]
+    instances = tmp_path / "instances.json"
+    instances.write_text(json.dumps({"images": images, "categories": categories, "annotations": boxes}))
+    captions = {"ours": ["a puppy and two dogs near a man", "a hot dog"]}
+    paired = Pairing([1, 2], ["1", "2"], [["a person with a hot dog"]] * 2, captions, [])
+    assert "--instances" in evaluate(paired, ["chair-s"]).failures[0]
+    with pytest.raises(DatasetError, match=r"synonyms\.txt"):
+        paired.with_objects(instances)
+    (tmp_path / "synonyms.txt").write_text("dog, puppy\nperson, man")
+    scores = evaluate(paired.with_objects(instances), ["chair-s", "chair-i", "object-recall"]).to_json()["scores"]
+    assert scores == pytest.approx({"chair-s": 1 / 2, "chair-i": 2 / 4, "object-recall": 2 / 6})
+
+
+def test_diversity_is_by_photo(tmp_path):
+    (results := tmp_path / "results.csv").write_text("image,caption\n1,a dog\n1,A dog.\n2,a cat\n2,the red cat")
+    (training := tmp_path / "training.csv").write_text("image,caption\n9,A cat!")
+    found = {name: figure.value for name, figure in variety(results, training).items() if name != "mbleu-4"}
+    assert found == pytest.approx({"distinct": 0.75, "div-1": 0.65, "div-2": 0.425, "novel": 0.75})
+    with pytest.raises(DatasetError, match="unlike 9"):
+        variety(training)
 
 
 def test_cider_on_one_photo_takes_stored_frequencies_and_says_so():
@@ -177,7 +236,7 @@ def test_results_find_their_references_and_ids_keep_their_type(paired, content, 
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        (["8,x\n3,y"], "no reference for 3"),
+        (["8,x\n3,y"], "nothing for 3"),
         (["8,x\nphoto8.jpg,y"], "several captions for 8"),
         (["8,x", "9,x"], "only one has 8, 9"),
     ],

@@ -86,9 +86,11 @@ function mountSteering(element, trigger, tagNames, styleNames) {
   }
 
   function showOffers(list, captions) {
-    fill(list, captions.map((summary) => [summary, summary.caption === view.caption?.caption]), ([summary, shown]) => {
+    const offers = captions.map((summary) => [summary, summary.caption === view.caption?.caption, view.judged[summary.caption]]);
+    fill(list, offers, ([summary, shown, score]) => {
       const { objects = [], template } = summary.steering ?? {};
-      const how = [objects.length && `with ${objects.join(", ")}`, template].filter(Boolean).join(" · ");
+      const judged = score !== undefined && `judged ${Math.round(100 * score)}`;
+      const how = [judged, objects.length && `with ${objects.join(", ")}`, template].filter(Boolean).join(" · ");
       const onclick = () => trigger("select", { summary });
       return make("button", { ariaPressed: shown, onclick }, make("span", { textContent: summary.caption }), make("small", { textContent: how }));
     });

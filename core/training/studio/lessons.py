@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import batched
 
 from core.datasets import Sample
 from core.datasets.lexicon import Lexicon
@@ -65,8 +66,7 @@ def text_examples(rows: Sequence[StyledCaption], prompt: Prompt, dice: random.Ra
             scene = prompt.around(f"<|im_start|>User: {' '.join(dice.sample(things, len(things)))}")
             request = draw_request(caption, row.style or None, *((0.1, 0.1) if row.style else (0.3, 0.4)), dice)
             exchanges.append(Exchange(scene, [make_reply(caption, request, prompt, {})]))
-    starts = range(0, len(exchanges), _TEXTS_PER_EXAMPLE)
-    return [Example(exchanges[start : start + _TEXTS_PER_EXAMPLE]) for start in starts]
+    return [Example(list(group)) for group in batched(exchanges, _TEXTS_PER_EXAMPLE, strict=False)]
 
 
 def consensus_weights(captions: Sequence[str], cider: Cider) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""`judge`: score a caption from the photo, the references or both."""

@@ -1,0 +1,52 @@
+"""What a metric is given: captions, and whatever is known of each one's photo."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from core.datasets import Sample
+from core.errors import MetricError
+from core.metrics.corpus import Corpus
+from core.progress import Bar
+
+
+@dataclass(frozen=True)
+class Trial:
+    captions: Sequence[str]
+    references: Sequence[Sequence[str]]
+    photos: Sequence[Path | Image.Image] | None = None
+    labelled: Sequence[Sample] | None = None
+    """Each photo's true objects."""
+    device: str = "auto"
+    keep_features: bool = False
+    """On disk, for a dataset's photos, which come up again."""
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        if not all(self.references):
+            raise MetricError("Only judge and critique score without references. Give some, or choose one of those")
+        return Corpus.from_text(self.captions, self.references)
+
+    def by_photo(self) -> Iterator[tuple[np.ndarray | None, list[int]]]:
+        """Each photo's SigLIP features, with its rows. Without photos, rows go together by their references."""
+        from core.encoders.cache import cached_file, read_features
+        from core.encoders.photos import siglip_patches
+        from core.images import load_photo
+        from core.runtime import resolve_device
+
+        if self.photos is None and not all(self.references):
+            raise MetricError("A learned metric needs the photos, their references or both")
+        encode, rows_of = siglip_patches(resolve_device(self.device)), defaultdict(list)
+        for row, key in enumerate(self.photos or map(tuple, self.references)):
+            rows_of[id(key) if isinstance(key, Image.Image) else key].append(row)
+        for rows in Bar(rows_of.values(), desc="Reading captions", unit="photo", leave=False, delay=2):
+            photo = self.photos[rows[0]] if self.photos else None
+            if self.keep_features and isinstance(photo, Path):
+                yield read_features(cached_file(encode, photo)), rows
+            else:
+                yield None if photo is None else encode(load_photo(photo)), rows

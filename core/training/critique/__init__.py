@@ -1,0 +1,1 @@
+"""Train the critic: on a dataset, on a study, or on the two halves of a system's captions."""

@@ -1,0 +1,171 @@
+"""From datasets to the general judge and its card. No human judgment is read."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from core.critique.transformations import Neighbours, permuted_words
+from core.datasets import Sample, read_dataset
+from core.datasets.selection import training_samples
+from core.encoders import WHOLE_ROW
+from core.encoders.cache import CachedFeatures
+from core.encoders.photos import siglip_patches
+from core.encoders.sentences import minilm_sentences
+from core.encoders.words import siglip_words
+from core.errors import DatasetError
+from core.judge.cues import ORDER, TRAITS
+from core.judge.judge import HEADS, Judge
+from core.judge.order import WordOrder
+from core.judge.reading import read_sentence
+from core.metrics.trial import Trial
+from core.statistics.intervals import Estimate, share
+from core.training.card import write_card
+from core.training.job import TrainingJob
+from core.training.judge.errors import wrong_colour, wrong_count, wrong_object
+
+TRUE, UNRELATED, SIMILAR = "true", "another photo's caption", "a similar photo's caption"
+OBJECT, COUNT, COLOUR, SHUFFLED = "one object swapped", "a wrong count", "a wrong colour", "its shuffled words"
+_SMALL_ERRORS = (OBJECT, COUNT, COLOUR)
+_NEAR = 0.03  # as a share of all photos
+_CAPTIONS_AVERAGED = 500
+_ODDS_OF_SOUND_ORDER = 5
+_PENALTY = 1e-3
+_GAP_SHARPNESS, _GAP_WEIGHT = 4, 0.5
+METHOD = """\
+Scores a caption from 0 to 1, from the photo, the references or both. Frozen SigLIP 2 and MiniLM give 14 cues: the
+likeness of the sentence to the photo and to the references, how like everything each of them is, the support for its
+weakest noun, and whether another count fits better. A linear head for each kind of evidence weighs them. A bigram model
+gives the chance that the word order is sound, which multiplies the result.
+
+The heads learned to give 1 to a photo's own caption, and to grade another photo's by the share of its words that two
+withheld captions use too. They also learned to prefer a caption to itself with one object, count or colour changed.
+Those grades and errors are made by rule. It saw no human judgment.
+
+It reads English. It does not know who does what to whom: "a horse rides a man" scores about as well as the truth."""
+
+type Cases = dict[str, dict[int, str]]
+"""By kind, then by photo."""
+
+
+def train_judge(job: TrainingJob) -> None:
+    job.refuse_text()
+    samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if len(sample.captions) > 1]
+    if len(samples) < 2:
+        raise DatasetError("judge needs photos with two captions or more: one to judge, and one as its reference")
+    photos, dice = _photo_vectors(samples, job.device), random.Random(job.seed)
+    started = time.monotonic()
+    texts = [read_sentence(sample.captions[0]).text for sample in samples][:: 1 + len(samples) // _CAPTIONS_AVERAGED]
+    order = WordOrder.learn([read_sentence(text).words for sample in samples for text in sample.captions[1:]])
+    weights = {
+        "centre.photo": photos.mean(axis=0),
+        "centre.caption": np.mean([*map(siglip_words(job.device).sentence, texts)], axis=0),
+        "centre.sentence": minilm_sentences(job.device)(texts).mean(axis=0),
+        "affinity": order.affinity,
+    }
+    judge = Judge({"common": order.common}, weights)
+
+    cases = _cases(samples, photos, dice)
+    chosen = [dice.choice([kind for kind in _SMALL_ERRORS if n in cases[kind]] or [""]) for n in range(len(samples))]
+    for kind in _SMALL_ERRORS:  # one to a photo, since encoding them is most of the work
+        cases[kind] = {number: text for number, text in cases[kind].items() if chosen[number] == kind}
+    shuffled = np.array([order.cues(text.split()) for text in cases.pop(SHUFFLED).values()])
+    references = [own.captions[1 : 1 + dice.choice((1, 3, 3, 3))] for own in samples]
+    withheld = [(own.captions[0], *own.captions[4:5]) for own in samples]
+    cues = _cues(judge, cases, [replace(s, captions=own) for s, own in zip(samples, references, strict=True)], job)
+
+    everything = np.concatenate(list(cues.values()))[:, : TRAITS.stop]
+    weights["cue_means"], weights["cue_spreads"] = everything.mean(axis=0), everything.std(axis=0) + 1e-6
+    standard = {kind: judge.standardised(values) for kind, values in cues.items()}
+    usual = np.mean([_support(own.captions[0], own.captions[1:3]) for own in samples]) or 1
+    borrowed = [_support(text, withheld[n]) / usual for kind in (UNRELATED, SIMILAR) for n, text in cases[kind].items()]
+    graded = np.concatenate([standard[kind] for kind in (TRUE, UNRELATED, SIMILAR)])
+    grades = np.append(np.ones(len(samples)), np.minimum(borrowed, 1))
+    gaps = np.concatenate([standard[TRUE][list(cases[kind])] - standard[kind] for kind in _SMALL_ERRORS])
+    for name, columns in HEADS.items():
+        weights[f"head.{name}"] = _logistic(graded[:, columns], grades, gaps[:, columns])
+    disordered = (shuffled - weights["cue_means"][ORDER]) / weights["cue_spreads"][ORDER]
+    orders = np.concatenate([disordered, standard[TRUE][:, ORDER].repeat(_ODDS_OF_SOUND_ORDER, axis=0)])
+    weights["head.order"] = _logistic(orders, np.arange(len(orders)) >= len(disordered))
+    judge.save(job.output)
+
+    seconds = time.monotonic() - started
+    dev = [sample for sample in read_dataset(job.data[0], "dev") if len(sample.captions) > 1]
+    figures = _preferences(Judge.load(job.output), dev, job) if len(dev) > 1 else {}
+    write_card(job, METHOD, f"{len(samples):,} photos.", seconds, figures)
+
+
+def _photo_vectors(samples: Sequence[Sample], device: str) -> np.ndarray:
+    features = CachedFeatures(siglip_patches(device), [sample.photo for sample in samples])
+    return np.array([features[number][WHOLE_ROW].copy() for number in range(len(samples))])
+
+
+def _cases(samples: Sequence[Sample], photos: np.ndarray, dice: random.Random) -> Cases:
+    """Each photo's first caption, and its rivals."""
+    firsts, neighbours = [read_sentence(sample.captions[0]) for sample in samples], Neighbours(photos)
+    cases: Cases = defaultdict(dict)
+    for number, (caption, sample) in enumerate(zip(firsts, samples, strict=True)):
+        lender = firsts[neighbours.draw(number, dice.choice((_NEAR, 1)), dice)]
+        for kind, text in {
+            TRUE: caption.text,
+            UNRELATED: firsts[neighbours.draw(number, 1, dice)].text,
+            SIMILAR: firsts[neighbours.draw(number, _NEAR, dice)].text,
+            OBJECT: wrong_object(caption, sample.captions, lender, dice),
+            COUNT: wrong_count(caption, dice),
+            COLOUR: wrong_colour(caption, sample.captions, dice),
+            SHUFFLED: " ".join(permuted_words(caption.words, 1, dice)),
+        }.items():
+            if text is not None:
+                cases[kind][number] = text
+    return cases
+
+
+def _cues(judge: Judge, cases: Cases, samples: Sequence[Sample], job: TrainingJob) -> dict[str, np.ndarray]:
+    """`samples` hold the references."""
+    rows = [(text, samples[number]) for own in cases.values() for number, text in own.items()]
+    trial = Trial(
+        [text for text, _ in rows],
+        [sample.captions for _, sample in rows],
+        [sample.photo for _, sample in rows],
+        device=job.device,
+        keep_features=True,
+    )
+    ends = np.cumsum([len(own) for own in cases.values()])
+    return dict(zip(cases, np.split(judge.cues(trial), ends[:-1]), strict=True))
+
+
+def _support(caption: str, truths: Sequence[str]) -> float:
+    """The share of the caption's content words that other captions of the photo use too."""
+    own, theirs = read_sentence(caption).lemmas(), set().union(*(read_sentence(truth).lemmas() for truth in truths))
+    return len(own & theirs) / max(1, len(own))
+
+
+def _logistic(cues: np.ndarray, targets: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
+    """An intercept, then weights. Each of `gaps` is a better caption's cues less a worse one's."""
+    inputs = np.insert(cues, 0, 1, axis=1).astype(float)
+    if gaps is not None:
+        inputs = np.concatenate([inputs, _GAP_SHARPNESS * np.insert(gaps, 0, 0, axis=1)])
+    weight = np.where(np.arange(len(inputs)) < len(cues), 1, _GAP_WEIGHT) / len(inputs)
+    targets = np.append(targets, np.ones(len(inputs) - len(cues)))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds = inputs @ weights
+        value = weight @ (np.logaddexp(0, log_odds) - targets * log_odds) + _PENALTY * weights @ weights / 2
+        return value, weight * (expit(log_odds) - targets) @ inputs + _PENALTY * weights
+
+    return minimize(loss, np.zeros(inputs.shape[1]), jac=True).x.astype(np.float32)
+
+
+def _preferences(judge: Judge, samples: Sequence[Sample], job: TrainingJob) -> dict[str, Estimate]:
+    cases = _cases(samples, _photo_vectors(samples, job.device), random.Random(0))
+    cues = _cues(judge, cases, [replace(sample, captions=sample.captions[1:]) for sample in samples], job)
+    truths = judge.score(cues.pop(TRUE))
+    return {
+        f"Prefers a true caption to {kind}": share((truths[list(cases[kind])] > judge.score(values)).tolist())
+        for kind, values in cues.items()
+    }
