@@ -16,6 +16,13 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 
 
+def pytest_configure():
+    """Each worker keeps to its own cores, or the libraries' waiting threads would spin on the other's."""
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _private_data_folder(tmp_path_factory):
     os.environ["CAPTION_STUDIO_HOME"] = str(tmp_path_factory.mktemp("home"))

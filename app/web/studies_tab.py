@@ -55,7 +55,7 @@ def studies_tab(database: Database, models: Models | None, opened: Any) -> None:
         return show(name or current, request)
 
     view = {"outputs": [chosen, results, link_panel, links, rater_panel, raters], **PRIVATE}
-    view |= {"show_progress": "minimal", "show_progress_on": results}
+    view |= {"show_progress": "minimal", "show_progress_on": results, "trigger_mode": "multiple"}
     for event in (opened, refresh.click, chosen.input, *(change.then for change in link_changes + rater_changes)):
         event(explained(show, results), chosen, **view)
     for creation in creations:

@@ -19,7 +19,8 @@ from core.runtime import resolve_device
 
 PHOTO, REFERENCES, ORDER, TRAITS = slice(0, 6), slice(6, 14), slice(14, 16), slice(16, 24)
 MEANING = slice(TRAITS.stop, TRAITS.stop + MINILM_WIDTH)
-"""The columns of the cues. Those of a missing photo or missing references are NaN."""
+"""The columns of the cues. The first two kinds start with the whole sentence's likeness, and are NaN for a missing
+photo or missing references."""
 _PLAINLY_SEEN = 0.2
 _COUNTS_TRIED = 5
 

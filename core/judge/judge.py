@@ -1,8 +1,8 @@
-"""From cues to a score: how well the content fits, times how sound the word order is, plus a study's taste."""
+"""From cues to a score: how well a caption fits, less its wrong details and word order, plus a study's taste."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +14,22 @@ from core.judge.order import WordOrder
 from core.metrics.saved import JUDGE, learned_metrics, metric_folder
 from core.metrics.trial import Trial
 
-HEADS = {"photo": PHOTO, "references": REFERENCES, "both": slice(PHOTO.start, REFERENCES.stop)}
-"""The cues that each head reads. A caption goes to the last head that it has the cues for."""
+
+class Evidence(NamedTuple):
+    cues: slice
+    likenesses: list[int]
+
+    def likeness(self, standard: np.ndarray) -> np.ndarray:
+        return standard[:, self.likenesses].mean(axis=1, keepdims=True)
+
+
+EVIDENCE = {
+    "photo": Evidence(PHOTO, [PHOTO.start]),
+    "references": Evidence(REFERENCES, [REFERENCES.start]),
+    "both": Evidence(slice(PHOTO.start, REFERENCES.stop), [PHOTO.start, REFERENCES.start]),
+}
+"""A caption is judged on the last kind that it has the cues for."""
+_SOFTENING = 4  # log-odds reach tens, where probabilities would all be 0 or 1
 INTERCEPT, GENERAL, FIRST_CUE = 0, 1, 2
 """The columns of `terms`."""
 
@@ -53,10 +67,11 @@ class Judge:
     def general_score(self, cues: np.ndarray) -> np.ndarray:
         """From 0 to 1, with no study's taste."""
         standard, fitting = self.standardised(cues), np.zeros(len(cues))
-        for name, columns in HEADS.items():
-            log_odds = self._log_odds(name, standard[:, columns])
-            fitting = np.where(np.isnan(log_odds), fitting, expit(log_odds))
-        return fitting * expit(self._log_odds("order", standard[:, ORDER]))
+        for name, evidence in EVIDENCE.items():
+            lead = self._log_odds(f"fits.{name}", evidence.likeness(standard))
+            lead -= lead.clip(min=0) * self._doubt(f"sound.{name}", standard[:, evidence.cues]) / 2
+            fitting = np.where(np.isnan(lead), fitting, expit(lead / _SOFTENING))
+        return fitting * (1 - self._doubt("order", standard[:, ORDER]))
 
     def terms(self, cues: np.ndarray) -> np.ndarray:
         """What a taste weighs: 1, the general score, the standardised cues and the sentence's meaning."""
@@ -71,6 +86,10 @@ class Judge:
     def standardised(self, cues: np.ndarray) -> np.ndarray:
         return (cues[:, : TRAITS.stop] - self.weights["cue_means"]) / self.weights["cue_spreads"]
 
+    def _doubt(self, head: str, standard: np.ndarray) -> np.ndarray:
+        """0 unless the head finds an error likelier than not, so that sound captions differ by their fit alone."""
+        return (1 - 2 * expit(self._log_odds(head, standard))).clip(min=0)
+
     def _log_odds(self, head: str, standard: np.ndarray) -> np.ndarray:
-        weights = self.weights[f"head.{head}"]
+        weights = self.weights[head]
         return weights[0] + standard @ weights[1:]

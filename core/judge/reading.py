@@ -33,9 +33,6 @@ class Reading:
         """Without the case and punctuation that differ between systems."""
         return " ".join(self.words)
 
-    def lemmas(self) -> set[str]:
-        return {lemma(word, tag) for word, tag in zip(self.words, self.tags, strict=True) if word in self.content}
-
 
 @lru_cache(maxsize=2**15)
 def read_sentence(sentence: str) -> Reading:

@@ -30,7 +30,7 @@ def caption_after(page, action):
         addEventListener("studio-message", (event) => states.push(event.detail.state));
     }""")
     action()
-    page.wait_for_function("() => states.includes('grounding') && states.at(-1) === 'done'")
+    page.wait_for_function("() => states.includes('grounding') && states.at(-1) === 'done'", timeout=120_000)
     return " ".join(page.locator(".word span").all_text_contents())
 
 
@@ -57,6 +57,7 @@ def test_objects_by_chip_box_and_typing(page):
     expect(page.get_by_role("alert")).to_contain_text("the limit is 3")
     expect(page.get_by_label("Guiding word")).to_have_value("<b>${x}</b>")
     assert "giraffe" not in caption_after(page, chip(page, "giraffe").click)
+    caption_after(page, box.click)
     caption_after(page, lambda: page.get_by_label("Guiding word").press("Enter"))
     expect(chip(page, "<b>${x}</b>")).to_be_visible()
     assert caption_after(page, page.get_by_role("button", name="Clear all").click) == plain

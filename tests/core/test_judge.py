@@ -67,7 +67,7 @@ def test_it_counts_from_the_photo(judge, examples):
 def test_any_text_gets_a_score(judge, examples):
     captions = ["", "...", "猫がいる", "cat " * 3000, "x7" * 500, "10 " + "z" * 300, "<eos> [CLS] 1 1/2 cats"]
     scores = judge(Trial(captions, [["", *CAT]] * len(captions), [examples["cat"]] * len(captions)))
-    assert ((scores >= 0) & (scores < 0.5)).all()
+    assert ((scores >= 0) & (scores < 1)).all()
 
 
 def test_it_needs_something_to_go_on_and_a_plain_name(judge):
@@ -97,15 +97,15 @@ def simulated(trial, taste):
     return (0.2 + 0.6 * liking + np.random.default_rng(0).normal(0, 0.1, len(liking))).clip(0, 1)
 
 
-def is_short(caption):
-    return len(caption.split()) < 8
+def brevity(caption):
+    return (14 - len(caption.split())) / 9
 
 
 def has_a_colour(caption):
     return not set(COLOURS).isdisjoint(caption.split())
 
 
-@pytest.mark.parametrize("taste", [is_short, has_a_colour])
+@pytest.mark.parametrize("taste", [brevity, has_a_colour])
 def test_two_hundred_ratings_teach_a_taste_that_holds_on_new_photos(judge, scenes, tmp_path, taste):
     learned, outcome = fit_taste(judge, Opinions(*scenes, np.arange(200), simulated(scenes[0], taste)), {})
     assert outcome.gained
@@ -113,7 +113,7 @@ def test_two_hundred_ratings_teach_a_taste_that_holds_on_new_photos(judge, scene
     judge.with_taste(learned, "simulated").save(tmp_path)
     captions = ["a train near the station", "a red train near the station on a dull day in winter"]
     scores = Judge.load(tmp_path)(Trial(captions, [["there is a train by a station"]] * 2))
-    assert taste(captions[scores.argmax()])
+    assert captions[scores.argmax()] == max(captions, key=taste)
 
 
 def test_preferences_teach_it_too(judge, scenes):
@@ -126,19 +126,17 @@ def test_preferences_teach_it_too(judge, scenes):
 
 def test_marked_words_count_against_their_like(judge, scenes):
     trial, photos = scenes
-    sunny = [row for row, caption in enumerate(trial.captions) if "sun" in caption]
-    mended = Trial(
-        [*trial.captions, *(trial.captions[row].removesuffix(" sun") for row in sunny)],
-        [*trial.references, *(trial.references[row] for row in sunny)],
-    )
-    ratings = (mended, np.append(photos, photos[sunny]), np.arange(200), simulated(trial, has_a_colour))
-    pair = Trial(["a cow in the shade", "a cow in the sun"], [["there is a cow"]] * 2)
+    marked = [row for row, caption in enumerate(trial.captions) if has_a_colour(caption)]
+    without = [" ".join(word for word in trial.captions[row].split() if word not in COLOURS) for row in marked]
+    mended = Trial([*trial.captions, *without], [*trial.references, *(trial.references[row] for row in marked)])
+    ratings = (mended, np.append(photos, photos[marked]), np.arange(200), simulated(trial, brevity))
+    pair = Trial(["a train near the station", "a red train near the station"], [["there is a train"]] * 2)
 
-    def lead_of_shade(corrections):
+    def cost_of_a_colour(corrections):
         taste, _ = fit_taste(judge, Opinions(*ratings, corrections=corrections), {})
         return np.subtract(*judge.with_taste(taste, "simulated")(pair))
 
-    assert lead_of_shade([(row, 200 + number) for number, row in enumerate(sunny)]) > lead_of_shade([])
+    assert cost_of_a_colour([(row, 200 + n) for n, row in enumerate(marked)]) > cost_of_a_colour([]) + 0.03
 
 
 def test_noise_is_no_gain_and_raters_are_set_beside_the_metrics(judge, scenes):

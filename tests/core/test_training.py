@@ -23,6 +23,7 @@ from core.training import loop
 from core.training.job import TrainingJob, run_training
 from core.training.loop import Schedule, fit
 from core.training.maps import box_target, map_loss
+from core.training.studio import recipe
 from core.training.studio.examples import Example, Exchange, Look, Reply, Scene
 from core.training.studio.lessons import absent_tokens, consensus_weights
 from core.training.studio.packing import pack
@@ -158,14 +159,15 @@ def in_the_corner(heat):
     return x < 0.3 and y > 0.7
 
 
-def test_studio_learns_new_captions_and_where_to_look(dataset, tmp_path, examples):
+def test_studio_learns_new_captions_and_where_to_look(dataset, tmp_path, examples, monkeypatch):
     """On a GPU where there is one."""
-    run_training(TrainingJob("studio", (dataset,), tmp_path / "out", epochs=30))
+    monkeypatch.setattr(recipe, "SUPERVISED", replace(recipe.SUPERVISED, epochs=16, learning_rate=2e-3))
+    run_training(TrainingJob("studio", (dataset,), tmp_path / "out"))
     caption = load(tmp_path / "out").caption(examples["cat"])
     assert caption.text == "One walrus"
     assert in_the_corner(caption.words[1].attention)
     card = (tmp_path / "out" / "README.md").read_text()
-    assert "caption-studio train studio --data tiny --epochs 30 --seed 0" in card
+    assert "caption-studio train studio --data tiny --seed 0" in card
     assert "| CIDEr |" in card
     assert str(tmp_path) not in card
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["README.md", "weights.safetensors"]

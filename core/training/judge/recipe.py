@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from core.critique.transformations import Neighbours, permuted_words
 from core.datasets import Sample, read_dataset
@@ -20,7 +20,7 @@ from core.encoders.sentences import minilm_sentences
 from core.encoders.words import siglip_words
 from core.errors import DatasetError
 from core.judge.cues import ORDER, TRAITS
-from core.judge.judge import HEADS, Judge
+from core.judge.judge import EVIDENCE, Judge
 from core.judge.order import WordOrder
 from core.judge.reading import read_sentence
 from core.metrics.trial import Trial
@@ -34,18 +34,19 @@ OBJECT, COUNT, COLOUR, SHUFFLED = "one object swapped", "a wrong count", "a wron
 _SMALL_ERRORS = (OBJECT, COUNT, COLOUR)
 _NEAR = 0.03  # as a share of all photos
 _CAPTIONS_AVERAGED = 500
-_ODDS_OF_SOUND_ORDER = 5
-_PENALTY = 1e-3
-_GAP_SHARPNESS, _GAP_WEIGHT = 4, 0.5
+_PENALTY = 1e-4
 METHOD = """\
-Scores a caption from 0 to 1, from the photo, the references or both. Frozen SigLIP 2 and MiniLM give 14 cues: the
-likeness of the sentence to the photo and to the references, how like everything each of them is, the support for its
-weakest noun, and whether another count fits better. A linear head for each kind of evidence weighs them. A bigram model
-gives the chance that the word order is sound, which multiplies the result.
+Scores a caption from 0 to 1, from the photo, the references or both, on frozen SigLIP 2 and MiniLM.
 
-The heads learned to give 1 to a photo's own caption, and to grade another photo's by the share of its words that two
-withheld captions use too. They also learned to prefer a caption to itself with one object, count or colour changed.
-Those grades and errors are made by rule. It saw no human judgment.
+1. **Does it fit?** Its likeness to the photo and to the references count equally. Their sum is scaled so that 0.5 parts
+   a photo's own captions from those of other photos, similar ones among them.
+2. **Is a detail wrong?** A linear head learned to tell a caption from itself with one object, count or colour changed.
+   Its 14 cues include the support for the weakest noun, and whether another count fits better. Where it suspects an
+   error, a caption loses up to half of its lead over those that do not fit.
+3. **Is the order sound?** A bigram model learned to tell a caption from its shuffled words. Where it suspects that, the
+   score falls toward 0.
+
+The errors are made by rule, and no human judgment is read in training.
 
 It reads English. It does not know who does what to whom: "a horse rides a man" scores about as well as the truth."""
 
@@ -76,22 +77,18 @@ def train_judge(job: TrainingJob) -> None:
         cases[kind] = {number: text for number, text in cases[kind].items() if chosen[number] == kind}
     shuffled = np.array([order.cues(text.split()) for text in cases.pop(SHUFFLED).values()])
     references = [own.captions[1 : 1 + dice.choice((1, 3, 3, 3))] for own in samples]
-    withheld = [(own.captions[0], *own.captions[4:5]) for own in samples]
     cues = _cues(judge, cases, [replace(s, captions=own) for s, own in zip(samples, references, strict=True)], job)
 
     everything = np.concatenate(list(cues.values()))[:, : TRAITS.stop]
     weights["cue_means"], weights["cue_spreads"] = everything.mean(axis=0), everything.std(axis=0) + 1e-6
     standard = {kind: judge.standardised(values) for kind, values in cues.items()}
-    usual = np.mean([_support(own.captions[0], own.captions[1:3]) for own in samples]) or 1
-    borrowed = [_support(text, withheld[n]) / usual for kind in (UNRELATED, SIMILAR) for n, text in cases[kind].items()]
-    graded = np.concatenate([standard[kind] for kind in (TRUE, UNRELATED, SIMILAR)])
-    grades = np.append(np.ones(len(samples)), np.minimum(borrowed, 1))
-    gaps = np.concatenate([standard[TRUE][list(cases[kind])] - standard[kind] for kind in _SMALL_ERRORS])
-    for name, columns in HEADS.items():
-        weights[f"head.{name}"] = _logistic(graded[:, columns], grades, gaps[:, columns])
+    true, borrowed = standard[TRUE], np.concatenate([standard[UNRELATED], standard[SIMILAR]])
+    flawed = np.concatenate([standard[kind] for kind in _SMALL_ERRORS])
+    for name, evidence in EVIDENCE.items():
+        weights[f"fits.{name}"] = _logistic(evidence.likeness(true), evidence.likeness(borrowed))
+        weights[f"sound.{name}"] = _logistic(true[:, evidence.cues], flawed[:, evidence.cues])
     disordered = (shuffled - weights["cue_means"][ORDER]) / weights["cue_spreads"][ORDER]
-    orders = np.concatenate([disordered, standard[TRUE][:, ORDER].repeat(_ODDS_OF_SOUND_ORDER, axis=0)])
-    weights["head.order"] = _logistic(orders, np.arange(len(orders)) >= len(disordered))
+    weights["order"] = _logistic(true[:, ORDER], disordered)
     judge.save(job.output)
 
     seconds = time.monotonic() - started
@@ -139,26 +136,16 @@ def _cues(judge: Judge, cases: Cases, samples: Sequence[Sample], job: TrainingJo
     return dict(zip(cases, np.split(judge.cues(trial), ends[:-1]), strict=True))
 
 
-def _support(caption: str, truths: Sequence[str]) -> float:
-    """The share of the caption's content words that other captions of the photo use too."""
-    own, theirs = read_sentence(caption).lemmas(), set().union(*(read_sentence(truth).lemmas() for truth in truths))
-    return len(own & theirs) / max(1, len(own))
-
-
-def _logistic(cues: np.ndarray, targets: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
-    """An intercept, then weights. Each of `gaps` is a better caption's cues less a worse one's."""
-    inputs = np.insert(cues, 0, 1, axis=1).astype(float)
-    if gaps is not None:
-        inputs = np.concatenate([inputs, _GAP_SHARPNESS * np.insert(gaps, 0, 0, axis=1)])
-    weight = np.where(np.arange(len(inputs)) < len(cues), 1, _GAP_WEIGHT) / len(inputs)
-    targets = np.append(targets, np.ones(len(inputs) - len(cues)))
+def _logistic(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    """An intercept, then weights."""
+    signed = np.concatenate([np.insert(right, 0, 1, axis=1), -np.insert(wrong, 0, 1, axis=1)]).astype(float)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        log_odds = inputs @ weights
-        value = weight @ (np.logaddexp(0, log_odds) - targets * log_odds) + _PENALTY * weights @ weights / 2
-        return value, weight * (expit(log_odds) - targets) @ inputs + _PENALTY * weights
+        margins = signed @ weights
+        value = -log_expit(margins).mean() + _PENALTY * weights @ weights / 2
+        return value, -expit(-margins) @ signed / len(signed) + _PENALTY * weights
 
-    return minimize(loss, np.zeros(inputs.shape[1]), jac=True).x.astype(np.float32)
+    return minimize(loss, np.zeros(signed.shape[1]), jac=True).x.astype(np.float32)
 
 
 def _preferences(judge: Judge, samples: Sequence[Sample], job: TrainingJob) -> dict[str, Estimate]:
