@@ -34,6 +34,7 @@ from core.text import bare_words, tidy
 from core.training.tagger import teacher_tags
 
 RARE_PHRASES = ("theremin", "fire escape", "quokka", "crème brûlée", "R2-D2", "wrought iron gazebo")
+CONTENT = {"NOUN", "PROPN", "VERB", "ADJ", "ADV"}
 CANNOT_END = {"DET", "ADP", "CCONJ", "SCONJ", "PART", "AUX"}
 type Figures = Iterator[tuple[str, Estimate]]
 
@@ -117,8 +118,8 @@ class Bench:
             hits = [guess == style for guess in classifier.predict(texts)]
             recognised += hits
             objects = map(compare_objects, texts, self.samples, strict=False)
-            # A style word is one that the style uses at least three times as often as plain captions do.
-            shares = _word_shares(texts)
+            # A style word is a content word that the style uses at least three times as often as plain captions do.
+            shares = {w: part for w, part in _word_shares(texts).items() if shipped_tagger().usual_tag(w) in CONTENT}
             word = max((word for word in shares if shares[word] > 3 * plain_words.get(word, 0)), key=shares.__getitem__)
             yield f"{style}: recognised", share(hits)
             yield f"{style}: names a real object", share([bool(named & present) for named, present in objects])

@@ -152,7 +152,7 @@ class Desk:
     def choose(self, summary: Message) -> None:
         """Show a caption that was on offer, with the controls that made it."""
         photo = self._current().photo
-        for caption in (*photo.shapes, *photo.others):
+        for caption in photo.others:
             if caption.summary() == summary:
                 self.work, self.steering = Work(photo, caption, "grounding"), caption.steering
 

@@ -10,16 +10,17 @@ PEOPLE = frozenset({
 
 _ALSO_PEOPLE = """couple family group team teen teenager adult male female gentleman gentlemen mother father wife
 husband bride groom friend student worker chef cook soldier officer batter catcher pitcher umpire skater biker driver
-passenger pedestrian tourist spectator fan infant dude individual face head hair body smile hand look"""
+passenger pedestrian tourist spectator fan infant dude individual photographer face head hair body smile hand look"""
 _NEVER = """ugly stupid stupidly dumb idiot idiots idiotic moron fool fools foolish loser losers fat obese chubby skinny
 hideous crazy insane retarded drunk drunken abused evil creepy freak annoying pathetic disgusting crappy crap sexy
-naked fart farts farting pee peeing poop pooping butt supremacy homeless thief steal stealing kill killing suicide"""
+naked fart farts farting pee peeing poop pooping butt supremacy homeless thief steal stealing kill killing suicide
+beggar beggars awkwardly"""
 _NOT_OF_PEOPLE = """bad worst dead dying dirty filthy weird strange terrible horrible awful lazy poor silly broken
 damaged rotten sick ill scary mad invisible wrong dangerous troubled aggressive miserable abandoned rough tough stained
-shallow nasty gross smelly clumsy"""
+shallow nasty gross smelly clumsy awkward"""
 _CHILDREN = "boy boys girl girls child children kid kids baby babies toddler toddlers teen teens teenager teenagers"
 _COURTSHIP = r"lover lovers date dating in\Wlove girlfriend boyfriend crush romantic romance"
-_LIKENESSES = "monkey ape gorilla chimp pig hog cow whale hippo elephant rat lizard dog clown girl baby"
+_LIKENESSES = "monkey ape gorilla chimp pig hog cow whale hippo elephant rat lizard dog clown girl baby zombie"
 
 
 def _any_of(words: str) -> str:

@@ -14,6 +14,7 @@ from core.search.vocabulary import Vocabulary, WordSet
 from core.text import bare_words
 
 _NOUNS = {"NOUN", "PROPN"}
+_THE_PHOTO_ITSELF = re.compile(r"\b(?:picture|photo|image|photograph|shot)s?\b", re.IGNORECASE)
 
 
 class RuleMaker:
@@ -56,6 +57,9 @@ def _forbidden(steering: Steering) -> list[re.Pattern[str]]:
         patterns.append(DISCOURTESY)
         if clash := next(filter(DISCOURTESY.search, asked), None):
             raise ControlError(f"A styled caption never says {clash!r}, as it could insult. Drop that, or the style")
+        # "A great picture of" is the cheapest way to have a style, and crowds out what is in the photo.
+        if not any(map(_THE_PHOTO_ITSELF.search, asked)):
+            patterns.append(_THE_PHOTO_ITSELF)
     return patterns
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.search.steps import Step, Stepper
 
-STRENGTH = 1.0
+STRENGTH = 0.5
 LARGEST_GAIN = 4.0  # in nats, or a word that is absurd either way could win by being less so
 
 

@@ -71,6 +71,9 @@ def test_templates_by_suggestion_chips_and_example(page):
     suggestion = page.locator(".shapes button").nth(1)
     assert caption_after(page, suggestion.click) == suggestion.locator("span").text_content()
     assert tags() == suggestion.locator("small").text_content()
+    caption_after(page, chip(page, "spoon").click)
+    assert "spoon" in caption_after(page, page.locator(".shapes button").first.click)
+    caption_after(page, chip(page, "spoon").click)
 
     caption_after(page, page.get_by_role("button", name="Any shape").click)
     for tag in ("DET", "VERB", "ADJ", "NOUN"):

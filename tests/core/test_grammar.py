@@ -69,6 +69,8 @@ def test_common_templates_are_not_near_copies():
         "a dirty little girl",
         "a woman is looking weird",
         "a man climbs like a monkey",
+        "an awkwardly dressed couple",
+        "people stand looking like zombies",
         "a boy runs to meet his lover",
     ],
 )

@@ -62,6 +62,11 @@ def test_each_style_says_something_else_about_the_same_subject(studio, examples)
     assert sorted(studio.styles) == sorted(studio.entry.styles)
 
 
+def test_a_style_speaks_of_the_photo_itself_only_when_asked(studio, examples):
+    assert not holds(studio.caption(examples["rocket"], Steering(style="positive")), "(picture|photo)")
+    assert holds(studio.caption(examples["rocket"], Steering(["photo"], style="positive")), "photo")
+
+
 def test_a_style_cannot_be_led_into_an_insult(studio, examples):
     for seed in range(3):
         steering = Steering(["woman"], "DET ADJ ADJ NOUN", "negative")

@@ -22,8 +22,8 @@ function mountSteering(element, trigger, tagNames, styleNames) {
     showStyles();
     showShape();
     showWording();
-    showOffers(find(".shapes"), view.shapes);
-    showOffers(find(".others"), view.others);
+    showOffers(find(".shapes"), view.shapes, {}, (summary) => change("template", summary.steering.template));
+    showOffers(find(".others"), view.others, view.judged, (summary) => trigger("select", { summary }));
     find("[data-control=clear]").hidden = !Object.keys(view.steering).length;
   }
 
@@ -85,13 +85,13 @@ function mountSteering(element, trigger, tagNames, styleNames) {
     fill(find(".limits"), limits, ([text, control, value]) => chip(text, true, () => change(control, value)));
   }
 
-  function showOffers(list, captions) {
-    const offers = captions.map((summary) => [summary, summary.caption === view.caption?.caption, view.judged[summary.caption]]);
+  function showOffers(list, captions, scores, choose) {
+    const offers = captions.map((summary) => [summary, summary.caption === view.caption?.caption, scores[summary.caption]]);
     fill(list, offers, ([summary, shown, score]) => {
       const { objects = [], template } = summary.steering ?? {};
       const judged = score !== undefined && `judged ${Math.round(100 * score)}`;
       const how = [judged, objects.length && `with ${objects.join(", ")}`, template].filter(Boolean).join(" · ");
-      const onclick = () => trigger("select", { summary });
+      const onclick = () => choose(summary);
       return make("button", { ariaPressed: shown, onclick }, make("span", { textContent: summary.caption }), make("small", { textContent: how }));
     });
   }
