@@ -76,7 +76,7 @@ def _check(study: Study, assignment: Row[Any], answer: Answer) -> None:
     if answer.skip:
         return
     allowed = [[choice.value for choice in task.choices(criterion)] for criterion in task.criteria]
-    if len(answer.values) != len(allowed) or not all(map(list.__contains__, allowed, answer.values, strict=False)):
+    if len(answer.values) != len(allowed) or not all(map(list.__contains__, allowed, answer.values, strict=True)):
         raise StudyError("Choose one of the answers to each question")
     if task.kind == Kind.WRITING:
         verdicts = check_caption(task.rules, answer.written)

@@ -113,18 +113,21 @@ class Bench:
         ).fit(*zip(*rows, strict=True))
         plain_words = _word_shares(self.factual)
         recognised: list[bool] = []
+        truthful: list[bool] = []
         for style in self.captioner.styles:
             texts = [caption.text for caption in self.write_all(Steering(style=style)).values()]
             hits = [guess == style for guess in classifier.predict(texts)]
             recognised += hits
-            objects = map(compare_objects, texts, self.samples, strict=False)
+            real = [bool(named & present) for named, present in map(compare_objects, texts, self.samples, strict=True)]
+            truthful += real
             # A style word is a content word that the style uses at least three times as often as plain captions do.
             shares = {w: part for w, part in _word_shares(texts).items() if shipped_tagger().usual_tag(w) in CONTENT}
             word = max((word for word in shares if shares[word] > 3 * plain_words.get(word, 0)), key=shares.__getitem__)
             yield f"{style}: recognised", share(hits)
-            yield f"{style}: names a real object", share([bool(named & present) for named, present in objects])
+            yield f"{style}: names a real object", share(real)
             yield f"{style}: has its commonest word, “{word}”", share([word in bare_words(text) for text in texts])
         yield "All styles: recognised", share(recognised)
+        yield "All styles: names a real object", share(truthful)
 
     def variety(self) -> Figures:
         sets: dict[str, list[list[str]]] = {"Five captions": [], "A beam of five": []}

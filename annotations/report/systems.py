@@ -94,7 +94,7 @@ def _outcomes(data: StudyData, scores: Scores, pairwise: bool) -> _Outcomes:
     if not pairwise:
         return outcomes
     mirrored = outcomes._replace(system=rival, rival=system, value=1 - outcomes.value)
-    return _Outcomes(*map(np.append, outcomes, mirrored, strict=False))
+    return _Outcomes(*map(np.append, outcomes, mirrored, strict=True))
 
 
 def _photo_means(outcomes: _Outcomes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -98,11 +98,14 @@ class _Beam:
         """The row's best tokens that stay in its state, and every token that leads to another."""
         hypothesis, state = self.alive[row]
         tokens = hypothesis.tokens
-        log_probs[self._forbidden(tokens)] = -np.inf
+        blocked = self._blocked(tokens)
         if (allowed := self._rules.allowed(state, tokens)) is not None:
             kept = log_probs[allowed]
             log_probs[:] = -np.inf
             log_probs[allowed] = kept
+        # A repeat is better than a dead end, as in the middle of a word that has one way to go on.
+        if allowed is None or not np.isin(allowed, blocked).all():
+            log_probs[blocked] = -np.inf
 
         def candidate(token: int) -> _Candidate | None:
             reached = self._rules.after(state, tokens, token) if log_probs[token] > -np.inf else None
@@ -121,7 +124,7 @@ class _Beam:
                 if not places:
                     return
 
-    def _forbidden(self, tokens: tuple[int, ...]) -> list[int]:
+    def _blocked(self, tokens: tuple[int, ...]) -> list[int]:
         if not tokens:
             return [self._end_token]
         if not self._decoding.block_repeats:

@@ -133,7 +133,9 @@ class Constraints(Rules):
         reached = State(met, viable, state.words + starts_word, word)
         if not self._slots:
             return reached
-        return None if self._forbidden and self._rules_out_a_phrase(reached, text) else self._if_it_can_end(reached)
+        if self._forbidden and (self._rules_out_a_phrase(reached, text) or self._must_end_badly(reached, text)):
+            return None
+        return self._if_it_can_end(reached)
 
     def accepts(self, state: State, tokens: Spelling) -> bool:
         filled = not self._slots or (state.words == len(self._slots) and self._word_is_whole(state))
@@ -141,6 +143,11 @@ class Constraints(Rules):
 
     def _is_forbidden(self, text: str) -> bool:
         return any(pattern.search(text) for pattern in self._forbidden)
+
+    def _must_end_badly(self, state: State, text: str) -> bool:
+        """Is every word that the slot offers with this beginning forbidden?"""
+        endings = (ending for words in self._slots[state.words - 1] for ending in words.endings(state.word))
+        return all(self._is_forbidden(text + self._vocabulary.decode(ending)) for ending in endings)
 
     def _rules_out_a_phrase(self, state: State, text: str) -> bool:
         """Would a phrase still to come be forbidden after `text`, even in the very last slots?"""

@@ -1,7 +1,7 @@
 """What constraints need to know of a model's tokens, be they whole words or pieces."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -37,3 +37,10 @@ class WordSet:
     def after(self, start: Spelling) -> np.ndarray:
         """The tokens that lead on from `start` towards a word."""
         return self._following.get(start, np.zeros(0, np.int64))
+
+    def endings(self, start: Spelling) -> Iterator[Spelling]:
+        """Each way to finish a word from `start`, of which one may be empty."""
+        if start in self:
+            yield ()
+        for token in self.after(start).tolist():
+            yield from ((token, *ending) for ending in self.endings((*start, token)))

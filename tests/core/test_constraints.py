@@ -124,6 +124,12 @@ def test_slots_are_filled_and_phrases_fitted_in_whenever_that_can_be_done(seed, 
         assert not valid or set.intersection(*(set(phrase.split()) for phrase in required))
 
 
+@given(seeds)
+def test_neither_a_repeat_nor_a_ban_strands_a_caption_inside_a_word(seed):
+    assert written(seed, rules([["a"], ["catcher"]] * 2), beams=1) == "a catcher a catcher"
+    assert written(seed, rules([["catcher", "dog"]], forbidden=[re.compile(r"\bcatcher\b")]), beams=1) == "dog"
+
+
 def test_each_photo_of_a_batch_has_its_own_rules():
     ways = [rules(required=[["dogs"]]), rules(opening="a catcher")]
     together = list(search(Toy(1, 2), Decoding(), ways))[-1]

@@ -45,7 +45,7 @@ def test_transformations_change_a_share_of_the_words_and_at_least_two(words, str
     most = min(len(words), max(2, round(strength * len(words))))
     permuted = permuted_words(words, strength, dice)
     assert sorted(permuted) == sorted(words)
-    assert (len(set(words)) > 1) <= sum(map(str.__ne__, words, permuted, strict=False)) <= most
+    assert (len(set(words)) > 1) <= sum(map(str.__ne__, words, permuted, strict=True)) <= most
     assert random_words(words, strength, ["z"], dice).count("z") == most
     assert permuted_words(words, 0, dice) == random_words(words, 0, ["z"], dice) == words
 

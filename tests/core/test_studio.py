@@ -135,7 +135,7 @@ def test_a_users_words_are_never_markup(studio, features):
 
 def test_requests_of_different_lengths_can_share_a_batch(studio, features):
     ways = [Steering(["fire escape"], style="romantic"), Steering(), Steering(template="DET ADJ NOUN VERB")]
-    orders = list(map(Order, features, ways, strict=False))
+    orders = list(map(Order, features, ways, strict=True))
     alone = [studio.write_together([order])[0].text for order in orders]
     assert [caption.text for caption in studio.write_together(orders)] == alone
 

@@ -49,7 +49,7 @@ class StudioCaptioner(Captioner):
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         for leaders in search(self.stepper(orders), decoding, [self._rules(order.steering) for order in orders]):
-            yield list(map(self.as_caption, leaders, orders, strict=False))
+            yield list(map(self.as_caption, leaders, orders, strict=True))
 
     def stepper(self, orders: Sequence[Order]) -> Stepper:
         features, ways = [order.features for order in orders], [order.steering for order in orders]
