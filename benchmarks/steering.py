@@ -18,6 +18,7 @@ from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
 from core.grammar.forms import inflections
 from core.grammar.tagger import shipped_tagger
+from core.grammar.tags import MAX_TEMPLATE_WORDS
 from core.images import load_photo
 from core.metrics.cider import Cider
 from core.metrics.diversity import mutual_bleu
@@ -88,9 +89,8 @@ class Bench:
         common = self.captioner.templates
         tag = shipped_tagger().tag
         trained = {tag(tidy(caption)) for caption in [*self.factual, *(row.caption for row in self.styled)]}
-        novel = [
-            tags for sample in self.samples for tags in map(tag, map(tidy, sample.captions)) if tags not in trained
-        ]
+        references = teacher_tags([caption for sample in self.samples for caption in sample.captions])
+        novel = [tags for tags in references.values() if tags not in trained and len(tags) <= MAX_TEMPLATE_WORDS]
         random.Random(0).shuffle(novel)
         photos = range(len(self.samples))
         for name, ways in {

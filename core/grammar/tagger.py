@@ -70,6 +70,9 @@ class Tagger:
 
         return [word for word, counts in self._counts.items() if word.replace("-", "").isalnum() and trusted(counts)]
 
+    def uses(self, word: str) -> int:
+        return int(np.sum(self._counts.get(word, 0)))
+
     def usual_tag(self, word: str) -> str:
         return TAGS[self._evidence(word).argmax()]
 

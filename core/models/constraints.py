@@ -14,13 +14,14 @@ from core.search.vocabulary import Vocabulary, WordSet
 from core.text import bare_words
 
 _NOUNS = {"NOUN", "PROPN"}
+_RARE = 25  # uses in the tagger's captions
 _THE_PHOTO_ITSELF = re.compile(r"\b(?:picture|photo|image|photograph|shot)s?\b", re.IGNORECASE)
 
 
 class RuleMaker:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._usual_words = cache(lambda tag: WordSet(shipped_tagger().words_for(tag), vocabulary))
+        self._usual_words = cache(lambda tag: WordSet(_slot_words(tag, vocabulary), vocabulary))
 
     def __call__(self, steering: Steering) -> Rules:
         if not steering.abilities_needed():
@@ -37,6 +38,18 @@ class RuleMaker:
         if not rules.satisfiable():
             raise ControlError(_misfit(steering))
         return rules
+
+
+def _slot_words(tag: str, vocabulary: Vocabulary) -> list[str]:
+    """No rare word that starts as a commoner one of another tag: a model that wants "a" would be led to "awning"."""
+    tagger = shipped_tagger()
+    words = set(tagger.words_for(tag))
+
+    def misleads(word: str) -> bool:
+        start = vocabulary.decode(vocabulary.spell(word)[:1]).strip()
+        return start not in words and tagger.uses(word) < min(_RARE, tagger.uses(start))
+
+    return [word for word in words if not misleads(word)]
 
 
 def written_opening(steering: Steering) -> str:

@@ -9,6 +9,8 @@ from PIL import Image
 from core import ControlError, Decoding, Steering, template_of
 from core.grammar.people import DISCOURTESY
 from core.images import load_photo
+from core.models.constraints import _slot_words
+from core.models.studio.prompt import Prompt
 from core.sight import look_at
 
 
@@ -60,6 +62,12 @@ def test_each_style_says_something_else_about_the_same_subject(studio, examples)
     assert len({caption.text for caption in captions}) == 5
     assert all(holds(caption, "(cat|kitten)") for caption in captions)
     assert sorted(studio.styles) == sorted(studio.entry.styles)
+
+
+def test_a_slot_offers_no_word_that_only_starts_as_a_likelier_one():
+    words = {tag: _slot_words(tag, Prompt()) for tag in ("NOUN", "ADJ")}
+    assert {"skateboard", "frisbee", "giraffe"} <= set(words["NOUN"])
+    assert not {"awning", "topless"} & {*words["NOUN"], *words["ADJ"]}
 
 
 def test_a_style_speaks_of_the_photo_itself_only_when_asked(studio, examples):
