@@ -20,7 +20,7 @@ damaged rotten sick ill scary mad invisible wrong dangerous troubled aggressive 
 shallow nasty gross smelly clumsy awkward"""
 _CHILDREN = "boy boys girl girls child children kid kids baby babies toddler toddlers teen teens teenager teenagers"
 _COURTSHIP = r"lover lovers date dating in\Wlove girlfriend boyfriend crush romantic romance"
-_LIKENESSES = "monkey ape gorilla chimp pig hog cow whale hippo elephant rat lizard dog clown girl baby zombie"
+_LIKENESSES = "monkey ape gorilla chimp pig hog cow whale hippo elephant rat lizard dog clown girl baby zombie monster"
 
 
 def _any_of(words: str) -> str:
