@@ -1,6 +1,7 @@
 """The tokens that caption metrics count: Penn Treebank's, in lower case, less punctuation, as in pycocoevalcap."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 _BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
@@ -25,5 +26,5 @@ def metric_tokens(caption: str) -> list[str]:
 
 @lru_cache(maxsize=2**17)
 def _word_tokens(word: str) -> tuple[str, ...]:
-    spaced = _CLITIC.sub(r" \g<0>", word.translate(_TYPOGRAPHY))
+    spaced = _CLITIC.sub(r" \g<0>", unicodedata.normalize("NFC", word).translate(_TYPOGRAPHY))
     return tuple(_BRACKETS.get(token, token) for token in _TOKEN.findall(spaced))

@@ -171,6 +171,10 @@ def test_a_system_against_itself_gets_p_1_and_a_better_one_a_small_p():
     assert "scale:pycocoevalcap" in found.signature
 
 
+def test_an_accent_counts_the_same_however_it_is_encoded():
+    assert metric_tokens("a cafe\u0301") == ["a", "caf\u00e9"]
+
+
 def test_an_unknown_metric_gets_the_choices():
     with pytest.raises(MetricError, match="Choose from: bleu-1"):
         evaluate(pairing(), ["blue"])
