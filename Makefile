@@ -1,6 +1,7 @@
 # ONNX Runtime has no build for Python 3.15 yet.
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --editable
 
 .PHONY: run test lint
 
@@ -16,13 +17,14 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-$(BIN)/pip:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install uv
 
-.venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable .
+.venv/.installed: requirements.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) .
 	touch $@
 
-.venv/.installed-dev: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable '.[dev]'
+.venv/.installed-dev: requirements.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) '.[dev]'
 	touch $@ .venv/.installed

@@ -103,6 +103,7 @@ class Desk:
         try:
             for draft in models.captioner().stream(work.photo.load(), steering, decoding):
                 if self.work is not work:
+                    yield self.view()  # Gradio ends by repeating the last message, which must not be the stale one
                     return
                 work.caption = draft
                 yield self.view()

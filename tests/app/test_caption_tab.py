@@ -219,7 +219,7 @@ def test_the_page_works_and_shows_progress_while_a_model_is_slow(visit, examples
         arrived.set()
         assert "cat" in " ".join(words(finished(waiting)))
         expect(waiting.locator("#loading")).to_be_hidden()
-        assert words(typing) == ["a", "spoon"]
+        expect(typing.locator(".word span")).to_have_text(["a", "spoon"])
     finally:
         arrived.set()
         running.should_exit = True

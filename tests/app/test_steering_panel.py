@@ -30,7 +30,7 @@ def caption_after(page, action):
         addEventListener("studio-message", (event) => states.push(event.detail.state));
     }""")
     action()
-    page.wait_for_function("() => states.includes('grounding') && states.at(-1) === 'done'", timeout=120_000)
+    page.wait_for_function("() => states.includes('grounding') && states.at(-1) === 'done'", timeout=60_000)
     return " ".join(page.locator(".word span").all_text_contents())
 
 

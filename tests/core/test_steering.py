@@ -66,7 +66,7 @@ def test_each_style_says_something_else_about_the_same_subject(studio, examples)
 
 def test_a_slot_offers_no_word_that_only_starts_as_a_likelier_one():
     words = {tag: _slot_words(tag, Prompt()) for tag in ("NOUN", "ADJ")}
-    assert {"skateboard", "frisbee", "giraffe"} <= set(words["NOUN"])
+    assert {"skateboard", "hotdog", "giraffe"} <= set(words["NOUN"])
     assert not {"awning", "topless"} & {*words["NOUN"], *words["ADJ"]}
 
 

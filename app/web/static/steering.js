@@ -11,6 +11,7 @@ function mountSteering(element, trigger, tagNames, styleNames) {
 
   function receive(message) {
     if (message.error || message.offered) waitFor("");
+    if (message.error) find("form.sent")?.classList.remove("sent");
     if (!message.photo) return;
     const before = view.steering;
     view = message;
