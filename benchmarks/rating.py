@@ -50,7 +50,7 @@ def waits(page: Page, count: int, meanwhile: Callable[[], object] = lambda: None
         page.wait_for_timeout(_LOOKING_MS)
         page.evaluate("window.waited = undefined")
         page.keyboard.press("3")
-        times.append(page.wait_for_function("window.waited", polling=50).json_value())
+        times.append(page.wait_for_function("() => window.waited", polling=50).json_value())
     return times
 
 
