@@ -1,25 +1,46 @@
-"""Captioned photos, read from their publishers' layouts."""
+"""Captioned photos, read from their publishers' layouts or from a user's own."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from core.datasets.coco import is_coco, read_coco
-from core.datasets.flickr8k import is_flickr8k, read_flickr8k
-from core.datasets.sample import Box, Sample, Split
+from core.datasets import coco, conceptual, flickr, genome, karpathy, own
+from core.datasets.sample import Sample, Split
 from core.errors import DatasetError
 
-_LAYOUTS = (
-    ("COCO (captions_train*.json)", is_coco, read_coco),
-    ("Flickr8k (Flickr8k.token.txt)", is_flickr8k, read_flickr8k),
-)
+type Reader = Callable[[Path, Split], list[Sample]]
+"""From the dataset's folder."""
+
+_LAYOUTS: dict[str, Reader] = {
+    "captions_*.json": coco.read_coco,
+    flickr.FLICKR8K_CAPTIONS: flickr.read_flickr8k,
+    flickr.FLICKR30K_CAPTIONS: flickr.read_flickr30k,
+    karpathy.FILES: karpathy.read_karpathy,
+    "stair_captions_*.json": coco.read_stair,
+    genome.REGIONS: genome.read_regions,
+    genome.PARAGRAPHS: genome.read_paragraphs,
+    "*_GCC-*.tsv": conceptual.read_conceptual,
+}
+"""By the file that marks each."""
+_ORIGINALS = (coco.read_coco, flickr.read_flickr8k, flickr.read_flickr30k)
+"""Other layouts borrow their photos, and so often lie in their folders."""
+_TEXT_FOLDERS = ("annotations", "Flickr8k_text")
 
 
-def read_dataset(folder: Path, split: Split) -> list[Sample]:
-    if not folder.is_dir():
-        raise DatasetError(f"{folder}: no such folder")
-    for _, matches, read in _LAYOUTS:
-        if matches(folder):
-            return read(folder, split)
-    raise DatasetError(f"{folder}: not a known layout. Expected {' or '.join(name for name, _, _ in _LAYOUTS)}")
+def read_dataset(path: Path, split: Split) -> list[Sample]:
+    """`path` is the dataset's folder, or the file of captions to read where the folder holds several kinds."""
+    if path.is_file():
+        read = next((read for pattern, read in _LAYOUTS.items() if path.match(pattern)), None)
+        folder = path.parent.parent if read and path.parent.name in _TEXT_FOLDERS else path.parent
+        if read is karpathy.read_karpathy:
+            return karpathy.read_split_file(path, folder, split)
+        return read(folder, split) if read else own.read_listed(path, split)
+    if not path.is_dir():
+        raise DatasetError(f"{path}: no such folder")
+    places = [path, *(path / name for name in _TEXT_FOLDERS)]
+    found = {read: file for pattern, read in _LAYOUTS.items() for place in places for file in place.glob(pattern)}
+    if len(found) > 1 and next(iter(found)) not in _ORIGINALS:
+        raise DatasetError(f"{path}: holds {' and '.join(file.name for file in found.values())}. Name one of them")
+    return next(iter(found), own.read_folder)(path, split)
 
 
-__all__ = ["Box", "Sample", "Split", "read_dataset"]
+__all__ = ["Sample", "Split", "read_dataset"]

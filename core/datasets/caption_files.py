@@ -11,7 +11,7 @@ from core.errors import DatasetError
 from core.tables import Row, read_table, read_text
 
 _REQUIRED = {"image": ("photo", "file_name", "filename", "image_id"), "caption": ()}
-_OPTIONAL = {"system": ("model",), "image_id": ()}
+_OPTIONAL = {"system": ("model",), "image_id": (), "split": ()}
 _FLICKR_LINE = re.compile(r"^(\S+)#\d+[ \t]+(.*\S)", re.MULTILINE)
 
 
@@ -22,6 +22,7 @@ class FileCaption(NamedTuple):
     """Its id, where that is given, or else its file."""
     caption: str
     system: str = ""
+    split: str = ""
 
 
 def read_captions(path: Path) -> list[FileCaption]:
@@ -57,4 +58,4 @@ def read_systems(path: Path, name: str | None = None) -> dict[str, list[FileCapt
 def _caption(row: Row) -> FileCaption:
     column = "image_id" if row.get("image_id") else "image"
     image_id = int(row[column]) if column in row.integers else row[column]
-    return FileCaption(row["image"], image_id, row.get("caption"), row.get("system"))
+    return FileCaption(row["image"], image_id, row.get("caption"), row.get("system"), row.get("split"))

@@ -1,13 +1,14 @@
-"""COCO: `captions_SPLIT*.json`, with boxes from `instances_SPLIT*.json` and class names from `synonyms.txt`."""
+"""COCO, with boxes from `instances_SPLIT*.json` and class names from `synonyms.txt`; and STAIR, in its format."""
 
 import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from core.datasets.files import read_lines, reading
+from core.box import Box
+from core.datasets.files import first_folder, one_line, read_lines, reading
 from core.datasets.lexicon import Lexicon, class_lexicon
-from core.datasets.sample import Box, Sample, Split
+from core.datasets.sample import Sample, Split
 from core.errors import DatasetError
 
 _SPLIT_NAMES = {"train": ("train",), "dev": ("dev", "val"), "test": ("test",)}
@@ -16,26 +17,30 @@ type Instances = tuple[dict[int | str, dict[str, list[Box]]], list[str]]
 """Each photo's boxes, and the classes."""
 
 
-def _caption_files(folder: Path, split_name: str = "") -> list[Path]:
-    pattern = f"captions_{split_name}*.json"
-    return sorted([*folder.glob(pattern), *folder.glob(f"annotations/{pattern}")])
-
-
-def is_coco(folder: Path) -> bool:
-    return bool(_caption_files(folder))
-
-
 def read_coco(folder: Path, split: Split) -> list[Sample]:
-    files = [file for name in _SPLIT_NAMES[split] for file in _caption_files(folder, name)]
-    if not files:
-        return []
+    files = _split_files(folder, "captions_{}*.json", split)
+    return _read_split(folder, files[0], files[0].stem.removeprefix("captions_")) if files else []
+
+
+def read_stair(folder: Path, split: Split) -> list[Sample]:
+    """Japanese captions of COCO 2014. The files that have them split into words are preferred."""
+    pattern = "stair_captions_*_{}"
+    files = _split_files(folder, f"{pattern}_tokenized.json", split) or _split_files(folder, f"{pattern}.json", split)
+    return _read_split(folder, files[0], f"{_SPLIT_NAMES[split][-1]}2014") if files else []
+
+
+def _split_files(folder: Path, pattern: str, split: Split) -> list[Path]:
+    """One, or none."""
+    patterns = [place + pattern.format(name) for name in _SPLIT_NAMES[split] for place in ("", "annotations/")]
+    files = sorted(file for own in patterns for file in folder.glob(own))
     if len(files) > 1:
         # COCO's 2014 and 2017 splits share photos, so a guess could put dev photos into training.
         raise DatasetError(f"{folder}: {' and '.join(file.name for file in files)} are both a {split} split; keep one")
-    (file,) = files
-    split_name = file.stem.removeprefix("captions_")
-    candidates = (folder / split_name, folder / "images" / split_name, folder / "images")
-    photos = next((candidate for candidate in candidates if candidate.is_dir()), folder)
+    return files
+
+
+def _read_split(folder: Path, file: Path, split_name: str) -> list[Sample]:
+    photos = first_folder(folder, split_name, f"images/{split_name}", "images")
     boxes, classes = _read_instances(file.with_name(f"instances_{split_name}.json"))
     lexicon = _read_lexicon(folder / "synonyms.txt", classes)
     with reading(file):
@@ -45,7 +50,7 @@ def read_coco(folder: Path, split: Split) -> list[Sample]:
         for annotation in content["annotations"]:
             if annotation["image_id"] not in paths:
                 raise DatasetError(f"{file}: a caption names image {annotation['image_id']!r}, which is not listed")
-            if caption := " ".join(annotation["caption"].split()):
+            if caption := one_line(annotation.get("tokenized_caption") or annotation["caption"]):
                 captions[annotation["image_id"]].append(caption)
     return [
         Sample(image_id, path, tuple(captions[image_id]), dict(boxes.get(image_id, {})), lexicon)

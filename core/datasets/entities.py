@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from core.box import Box
 from core.datasets.files import reading
-from core.datasets.sample import Box
 from core.text import bare_words
 
 _PHRASE = re.compile(r"\[/EN#(\d+)\S* ([^\]]+)\]")

@@ -21,6 +21,15 @@ def reading(path: Path) -> Iterator[None]:
         raise DatasetError(f"{path}: not in the expected format ({error})") from error
 
 
+def first_folder(folder: Path, *names: str) -> Path:
+    """The first of these within `folder` that exists, or else `folder`."""
+    return next((folder / name for name in names if (folder / name).is_dir()), folder)
+
+
+def one_line(caption: str) -> str:
+    return " ".join(caption.split())
+
+
 def read_lines(path: Path) -> list[str]:
     """The non-empty lines of a UTF-8 file, which may be gzipped."""
     with reading(path), (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.datasets.files import read_lines, reading
-from core.datasets.flickr8k import read_flickr8k, text_folder
+from core.datasets.flickr import read_flickr8k, text_folder
 
 
 class Judgment(NamedTuple):

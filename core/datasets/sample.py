@@ -4,19 +4,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from core.box import Box
 from core.datasets.lexicon import Lexicon, Mention
 from core.text import bare_words
 
 Split = Literal["train", "dev", "test"]
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training", "restval"), "train"),  # restval is what Karpathy's splits leave of COCO's val
+    **dict.fromkeys(("dev", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
-class Box(NamedTuple):
-    """Shares of the photo's width and height."""
+def split_named(name: str) -> Split:
+    if name.lower() not in _SPLITS:
+        raise ValueError(f"{name[:40]!r} is no split; write train, dev or test")
+    return _SPLITS[name.lower()]
 
-    left: float
-    top: float
-    right: float
-    bottom: float
+
+class Region(NamedTuple):
+    box: Box
+    phrase: str
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Sample:
     """By label."""
     lexicon: Lexicon = field(default_factory=lambda: Lexicon({}))
     """The words that name those labels."""
+    regions: tuple[Region, ...] = ()
 
     def boxed_mentions(self, caption: str) -> list[Mention]:
         return [mention for mention in self.lexicon.mentions(bare_words(caption)) if mention.label in self.boxes]

@@ -9,7 +9,7 @@ from core.datasets import Sample, read_dataset
 from core.datasets.styled import StyledCaption, read_styled
 from core.errors import DatasetError
 from core.grammar.people import PEOPLE
-from core.text import bare_words
+from core.text import bare_words, some
 
 
 def mentions_people(sample: Sample) -> bool:
@@ -33,6 +33,11 @@ def training_samples(folders: Sequence[Path], limit: int | None, seed: int) -> l
             samples = [sample for pair in alternating for sample in pair if sample][: limit - len(chosen)]
         chosen += samples
     return chosen
+
+
+def check_photos_exist(samples: Sequence[Sample]) -> None:
+    if missing := [sample.photo for sample in samples if not sample.photo.is_file()]:
+        raise DatasetError(f"{missing[0].parent}: has no photo called {some(photo.name for photo in missing)}")
 
 
 def training_styles(files: Sequence[Path], folders: Sequence[Path]) -> list[StyledCaption]:
