@@ -10,7 +10,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from core.checkpoints import load_checkpoint, save_checkpoint
 from core.critique.network import Critic
-from core.encoders import SIGLIP_WIDTH, WHOLE_ROW
 from core.encoders.sentences import minilm_sentences
 from core.metrics.saved import CRITIQUE
 from core.metrics.tokens import metric_tokens
@@ -19,7 +18,7 @@ from core.runtime import resolve_device
 
 type Words = Sequence[str]
 _MAX_WORDS = 256
-_AT_ONCE = 256
+_AT_ONCE, _READ_TOGETHER = 256, 96
 
 
 def load_critic(folder: Path) -> Critic:
@@ -39,22 +38,23 @@ def read_sentences(critic: Critic, sentences: Sequence[Words]) -> torch.Tensor:
     device = critic.mean_photo.device
     kept = [list(words[:_MAX_WORDS]) for words in sentences]
     vectors = minilm_sentences(str(device))([word for words in kept for word in words or [""]])
-    padded = pad_sequence(list(torch.from_numpy(vectors).split([len(words) or 1 for words in kept])), batch_first=True)
-    return critic.read(padded.to(device), torch.tensor([*map(len, kept)], device=device))
-
-
-def photo_vectors(trial: Trial) -> np.ndarray:
-    """Zeros, without photos."""
-    vectors = np.zeros((len(trial.captions), SIGLIP_WIDTH), np.float32)
-    for features, rows in trial.by_photo():
-        vectors[rows] = 0 if features is None else features[WHOLE_ROW]
-    return vectors
+    rows, lengths = (
+        torch.from_numpy(vectors).split([len(words) or 1 for words in kept]),
+        torch.tensor([*map(len, kept)]),
+    )
+    # Sentences of like length are read together, or half of the work would be padding.
+    order = lengths.argsort(stable=True)
+    states = [
+        critic.read(pad_sequence([rows[row] for row in alike], batch_first=True).to(device), lengths[alike].to(device))
+        for alike in order.split(_READ_TOGETHER)
+    ]
+    return torch.cat(states)[order.argsort()]
 
 
 def criticise(critic: Critic, trial: Trial) -> np.ndarray:
     references = [[*map(metric_tokens, own)] for own in trial.references]
     critic = critic.to(resolve_device(trial.device))
-    return chances(critic, photo_vectors(trial), references, [*map(metric_tokens, trial.captions)])
+    return chances(critic, trial.photo_vectors(), references, [*map(metric_tokens, trial.captions)])
 
 
 @torch.no_grad()

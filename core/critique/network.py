@@ -31,6 +31,11 @@ class CompactBilinear(nn.Module):
         spectrum = torch.fft.rfft(self.first(first.float())) * torch.fft.rfft(self.second(second.float()))
         return torch.fft.irfft(spectrum, self.first.size)
 
+    def as_matrix(self, weights: torch.Tensor) -> torch.Tensor:
+        """M, such that `weights` . pooled(a, b) is a . M b."""
+        hashes = (self.first.hashes[:, None] + self.second.hashes) % self.first.size
+        return weights[hashes] * self.first.signs[:, None] * self.second.signs
+
 
 class Critic(nn.Module):
     def __init__(self) -> None:
@@ -50,5 +55,13 @@ class Critic(nn.Module):
 
     def forward(self, photos: torch.Tensor, references: torch.Tensor, candidates: torch.Tensor) -> torch.Tensor:
         """Logits of machine and human. A photo of zeros is a missing one; the sentences come from `read`."""
+        return self.classify(self.pool(self._context(photos, references), candidates))
+
+    def every_pair(self, photos: torch.Tensor, references: torch.Tensor, candidates: torch.Tensor) -> torch.Tensor:
+        """[contexts, candidates]: the log-odds of human that `forward` would give, with no pooling of each pair."""
+        (weights,), bias = self.classify.weight.diff(dim=0), self.classify.bias.diff()
+        return self._context(photos, references) @ self.pool.as_matrix(weights) @ candidates.T + bias
+
+    def _context(self, photos: torch.Tensor, references: torch.Tensor) -> torch.Tensor:
         seen = self.see(self.drop((photos - self.mean_photo) * photos.any(dim=1, keepdim=True) * _UNIT_VECTOR_SCALE))
-        return self.classify(self.pool(torch.cat([seen, references], dim=1), candidates))
+        return torch.cat([seen, references], dim=1)

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.critique.critic import chances, criticise, load_critic
-from core.critique.network import CompactBilinear
+from core.critique.network import HIDDEN, CompactBilinear
 from core.critique.transformations import Neighbours, permuted_words, random_words
 from core.datasets import Sample
 from core.metrics.trial import Trial
@@ -38,6 +38,13 @@ def test_the_pooling_is_the_count_sketch_of_the_outer_product():
     signed = (context * pool.first.signs)[:, :, None] * (candidate * pool.second.signs)[:, None]
     expected = torch.zeros(3, 16).index_add(1, hashes.flatten(), signed.flatten(1))
     assert torch.allclose(pool(context, candidate), expected, atol=1e-5)
+
+
+def test_every_pair_gives_the_odds_that_pooling_each_pair_would():
+    critic, (references, candidates) = new_critic(np.zeros((1, 768), "f4")).eval(), torch.randn(2, 3, HIDDEN)
+    photos = torch.randn(3, 768)
+    pooled = [critic(photos, references, candidate.expand(3, -1)).diff()[:, 0] for candidate in candidates]
+    assert torch.allclose(critic.every_pair(photos, references, candidates), torch.stack(pooled, dim=1), atol=0.02)
 
 
 @given(sentences, st.floats(0.01, 1), st.randoms(use_true_random=True))

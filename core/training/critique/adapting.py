@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.critique.critic import chances, photo_vectors
+from core.critique.critic import chances
 from core.critique.network import Critic
 from core.errors import MetricError
 from core.metrics.tokens import metric_tokens
@@ -25,7 +25,7 @@ def two_fold(trial: Trial) -> np.ndarray:
     if not all(trial.references):
         raise MetricError("critique-two-fold needs references")
     check_photos(len(trial.captions))
-    photos, candidates = photo_vectors(trial), [*map(metric_tokens, trial.captions)]
+    photos, candidates = trial.photo_vectors(), [*map(metric_tokens, trial.captions)]
     references = [[*map(metric_tokens, own)] for own in trial.references]
     scores = np.zeros(len(candidates))
     for trained, scored in _halves(len(candidates)):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 from torch.nn import functional
 
 from core.critique.critic import Words, read_sentences
@@ -17,11 +16,14 @@ from core.critique.network import Critic
 from core.critique.transformations import Neighbours, permuted_words, random_words
 from core.metrics.saved import CRITIQUE
 from core.training.job import TrainingJob
-from core.training.loop import Schedule, fit
+from core.training.loop import fit
+from core.training.objective import Objective, Schedule
 
 SCHEDULE = Schedule("captions", epochs=12, batch_size=128, learning_rate=4e-3, weight_decay=0.1)
 EVEN_ODDS = {"machine": 3, "sampled": 3, "random caption": 1, "permuted words": 1, "random words": 1}
 """The paper's mix of negatives."""
+ANY_CAPTION = "any caption"
+"""A random caption of full strength. Every other photo's caption in a batch serves as one, at no cost."""
 _TRAINED_WORDS = 20
 _WITHOUT_PHOTO, _WITHOUT_REFERENCE = 0.15, 0.15
 
@@ -45,6 +47,7 @@ class Case(NamedTuple):
 class Cases:
     def __init__(self, photos: np.ndarray, written: Sequence[Written], odds: Mapping[str, float]) -> None:
         self.photos, self._written, self._odds = photos, written, odds
+        self.share_of_any_caption = odds.get(ANY_CAPTION, 0) / sum(odds.values())
         self._neighbours = Neighbours(photos)
         self._vocabulary = sorted({word for own in written for words in own.human for word in words})
         self.captions = [(photo, number) for photo, own in enumerate(written) for number in range(len(own.human))]
@@ -53,7 +56,7 @@ class Cases:
         own = self._written[photo]
         human, others = own.human[number], [*own.human[:number], *own.human[number + 1 :]]
         ready_made = {"machine": own.machine, "sampled": own.sampled}
-        kinds = [kind for kind in self._odds if ready_made.get(kind, True)]
+        kinds = [kind for kind in self._odds if ready_made.get(kind, kind != ANY_CAPTION)]
         (kind,), strength = dice.choices(kinds, [self._odds[kind] for kind in kinds]), dice.uniform(0.1, 1)
         if kind == "permuted words":
             rival: Words = permuted_words(human, strength, dice)
@@ -66,8 +69,8 @@ class Cases:
         return Case(photo, dice.choice(others or [()]), human, rival)
 
 
-class HumanOrNot(nn.Module):
-    """Half of each batch is human. A context sometimes loses its photo or its reference, so either can do alone."""
+class HumanOrNot(Objective):
+    """Half of the weight is on humans. A context sometimes loses its photo or its reference, so either can do alone."""
 
     def __init__(self, critic: Critic, cases: Cases) -> None:
         super().__init__()
@@ -87,9 +90,14 @@ class HumanOrNot(nn.Module):
         sentences = [words[:_TRAINED_WORDS] for words in (*references, *rivals, *humans)]
         contexts, candidates = read_sentences(self.critic, sentences).tensor_split([len(batch)])
         seen = torch.from_numpy(photos).to(contexts.device)
-        logits = self.critic(seen.repeat(2, 1), contexts.repeat(2, 1), candidates)
-        is_human = torch.arange(2, device=logits.device).repeat_interleave(len(batch))
-        return {"error": functional.cross_entropy(logits.float(), is_human)}
+        rival, human = self.critic.every_pair(seen, contexts, candidates).float().chunk(2, dim=1)
+        owners, share = torch.tensor(numbers, device=seen.device), self._cases.share_of_any_caption
+        others = owners[:, None] != owners
+        return {
+            "human": functional.softplus(-human.diagonal()).mean() / 2,
+            "rival": (1 - share) * functional.softplus(rival.diagonal()).mean() / 2,
+            ANY_CAPTION: share * functional.softplus(human[others]).sum() / others.sum().clamp(min=1) / 2,
+        }
 
 
 def new_critic(photos: np.ndarray, seed: int = 0) -> Critic:

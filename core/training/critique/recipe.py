@@ -3,10 +3,8 @@
 import random
 from collections.abc import Sequence
 
-import numpy as np
-
 from core.controls import Decoding, Steering
-from core.critique.critic import chances, load_critic, photo_vectors, save_critic
+from core.critique.critic import chances, load_critic, save_critic
 from core.critique.network import HIDDEN, POOLED, Critic
 from core.datasets import Sample, read_dataset
 from core.datasets.selection import training_samples
@@ -20,11 +18,11 @@ from core.models.registry import load
 from core.progress import Bar
 from core.statistics.intervals import Estimate, share
 from core.training.card import write_card
-from core.training.critique.objective import SCHEDULE, Cases, HumanOrNot, Written, new_critic
+from core.training.critique.objective import ANY_CAPTION, SCHEDULE, Cases, HumanOrNot, Written, new_critic
 from core.training.job import TrainingJob
 from core.training.loop import fit
 
-ODDS = {"machine": 3, "sampled": 3, "random caption": 7, "permuted words": 2, "random words": 1}
+ODDS = {"machine": 3, "sampled": 3, "random caption": 2, "permuted words": 2, "random words": 1, ANY_CAPTION: 20}
 _PHOTOS_CAPTIONED = _DEV_PHOTOS = 200
 METHOD = f"""\
 *Learning to Evaluate Image Captioning* (Cui et al., 2018). The score is a classifier's probability that a person wrote
@@ -39,15 +37,18 @@ are most of the negatives; the paper draws its kinds evenly, but for Flickr8k us
 
 
 def train_critique(job: TrainingJob) -> None:
-    job.refuse_text()
+    job.accept_only()
     samples = training_samples(job.data, job.max_photos, job.seed)
     if len(samples) < 2:
         raise DatasetError("critique needs at least two photos")
-    photos, written = _photos(samples, job.device), [Written([*map(metric_tokens, own.captions)]) for own in samples]
+    photos, written = (
+        Trial.of_dataset(samples, job.device).photo_vectors(),
+        [Written([*map(metric_tokens, own.captions)]) for own in samples],
+    )
     for number, (machine, sampled) in enumerate(_machine_captions(samples[:_PHOTOS_CAPTIONED], job)):
         written[number] = Written(written[number].human, [metric_tokens(machine)], [metric_tokens(sampled)])
     critic, cases = new_critic(photos, job.seed), Cases(photos, written, ODDS)
-    seconds = fit(HumanOrNot(critic, cases), cases.captions, SCHEDULE, job)
+    seconds = fit(HumanOrNot(critic, cases), cases.captions, SCHEDULE, job).seconds
     save_critic(critic, job.output)
 
     dev = read_dataset(job.data[0], "dev")[:_DEV_PHOTOS]
@@ -55,23 +56,23 @@ def train_critique(job: TrainingJob) -> None:
     write_card(job, METHOD, f"{len(samples):,} photos.", seconds, figures)
 
 
-def _photos(samples: Sequence[Sample], device: str) -> np.ndarray:
-    paths = [sample.photo for sample in samples]
-    return photo_vectors(Trial([""] * len(paths), [()] * len(paths), paths, device=device, keep_features=True))
-
-
 def _machine_captions(samples: Sequence[Sample], job: TrainingJob) -> list[tuple[str, str]]:
     """Each photo's greedy caption, and one drawn word by word."""
     captioner = load(device=job.device)
     features = CachedFeatures(smolvlm_vision(job.device), [sample.photo for sample in samples])
     orders = [Order(features[number], Steering()) for number in range(len(samples))]
-    ways = Decoding(beams=1), Decoding(temperature=1, seed=job.seed)
-    both = zip(*(captioner.write_in_batches(orders, decoding) for decoding in ways), strict=True)
+    # A seed for each photo, or all the samples would share their luck.
+    ways = (Decoding(temperature=1, seed=job.seed * len(orders) + number) for number in range(len(orders)))
+    sampled = (captioner.write_together([order], way)[0] for order, way in zip(orders, ways, strict=True))
+    both = zip(captioner.write_in_batches(orders, Decoding(beams=1)), sampled, strict=True)
     return [(best.text, drawn.text) for best, drawn in Bar(both, total=len(samples), desc="Captioning", unit="photo")]
 
 
 def _preferences(critic: Critic, samples: Sequence[Sample], device: str) -> dict[str, Estimate]:
-    photos, written = _photos(samples, device), [Written([*map(metric_tokens, own.captions)]) for own in samples]
+    photos, written = (
+        Trial.of_dataset(samples, device).photo_vectors(),
+        [Written([*map(metric_tokens, own.captions)]) for own in samples],
+    )
     references, figures = [own.human[1:] for own in written], {}
     truths = chances(critic, photos, references, [own.human[0] for own in written])
     for kind in ("random caption", "permuted words", "random words"):
