@@ -12,10 +12,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from core.errors import StudioError
-from core.paths import replacing
+from core.paths import WEIGHTS_FILE, replacing
 
 FORMAT = 1
-WEIGHTS_FILE = "weights.safetensors"
 _SCALE = ":scale"
 
 

@@ -4,19 +4,44 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import platformdirs
 
+from core.errors import StudioError
+
 SHIPPED_CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
+WEIGHTS_FILE = "weights.safetensors"
 
 
 def data_folder() -> Path:
     return Path(os.environ.get("CAPTION_STUDIO_HOME") or platformdirs.user_data_dir("caption-studio"))
 
 
+def trained_models_folder() -> Path:
+    return data_folder() / "models"
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("CAPTION_STUDIO_CACHE") or platformdirs.user_cache_dir("caption-studio"))
+
+
+def feature_folder() -> Path:
+    return cache_folder() / "features"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """In the cache, since the system's own may be held in memory."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=cache_folder()) as folder:
+        yield Path(folder)
+
+
+def check_plot_name(file: Path) -> None:
+    if file.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise StudioError(f"{file.name}: a plot's name ends in .png, .svg or .pdf")
 
 
 @contextmanager

@@ -10,16 +10,16 @@ from matplotlib.figure import Figure
 from annotations.errors import StudyError
 from annotations.report.build import Report
 from annotations.report.tables import measure
+from core.paths import check_plot_name
 
 _ACCENT, _MUTED = "#c2410c", "#78716c"
-_FORMATS = ("png", "svg", "pdf")
 _LABEL_CHARACTERS = 36
 
 
 def save_plots(report: Report, file: Path | BinaryIO) -> None:
     """Each system's mean and interval on each criterion, and each rater's pace. A stream gets a PNG."""
-    if isinstance(file, Path) and file.suffix[1:].lower() not in _FORMATS:
-        raise StudyError(f"{file.name}: a plot's name ends in .{', .'.join(_FORMATS)}")
+    if isinstance(file, Path):
+        check_plot_name(file)
     rated = [name for name, result in report.criteria.items() if result.systems]
     heights = [0.9 + 0.32 * len(report.criteria[name].systems) for name in rated]
     if any(rater.median_seconds for rater in report.raters):

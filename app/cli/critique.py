@@ -63,13 +63,13 @@ def robustness(
     """Print how little each metric falls as human captions are spoiled. Lower is better."""
     from tabulate import tabulate
 
-    from core import StudioError
     from core.datasets import read_dataset
+    from core.paths import check_plot_name
     from core.scoring import robustness
     from core.scoring.measures import check_metrics
 
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise StudioError(f"{plot.name}: a plot's name ends in .png, .svg or .pdf")
+    if plot:
+        check_plot_name(plot)
     names = check_metrics(metric or ("bleu-1", "bleu-4", "rouge-l", "cider", "critique"))
     curves = robustness.robustness(read_dataset(data, "dev"), names, device)
     rows = [(name, *(100 * robustness.area(own[name]) for own in curves.values())) for name in names]

@@ -23,7 +23,7 @@ from core.metrics.trial import Trial
 from core.scoring.measures import DEFAULT_METRICS, check_metrics, measures
 from core.text import some
 from core.training.judge.taste import Opinions, check_ratings, fit_taste
-from core.training.outcome import Outcome
+from core.training.outcome import Outcome, check_photos
 
 
 @dataclass(frozen=True)
@@ -46,16 +46,19 @@ class Teaching:
                 raise StudyError(f"{metric} was trained on {teacher}. Choose another name")
             material = authored_captions(study) if kind == CRITIQUE else study_ratings(study, self.criterion)
         named = replace(self, study=study.name)
-        outcome = named._judge(material, folder) if isinstance(material, Ratings) else named._critic(material, folder)
+        if isinstance(material, Ratings):
+            outcome = named._judge(material, study.task.kind == Kind.PAIRWISE, folder)
+        else:
+            outcome = named._critic(material, folder)
         if outcome.gained:
             return outcome, f"Training helped on held-out photos. Saved as {metric}."
         return outcome, f"No clear gain on held-out photos, so nothing was saved. Keep to {metric if exists else kind}."
 
-    def _judge(self, ratings: Ratings, folder: Path) -> Outcome:
+    def _judge(self, ratings: Ratings, pairwise: bool, folder: Path) -> Outcome:
         check_ratings(len(ratings.value))
         shown = ratings.shown
+        check_photos(len({item.photo.digest or item.photo.name for item in shown}))
         captions, owners = [item.caption for item in shown], list(range(len(shown)))
-        pairwise = any(item.other_caption is not None for item in shown)
         if pairwise:
             captions, owners = captions + [item.other_caption or "" for item in shown], owners * 2
         corrections = []
@@ -78,7 +81,7 @@ class Teaching:
         return outcome
 
     def _critic(self, authored: dict[Photo, Authored], folder: Path) -> Outcome:
-        from core.critique.critic import load_critic, photo_vectors, save_critic
+        from core.critique.critic import load_critic, save_critic
         from core.training.critique.adapting import adapt
         from core.training.critique.objective import Written
 
@@ -87,7 +90,7 @@ class Teaching:
             Written([*map(metric_tokens, dict.fromkeys([*own.human, *more]))], [*map(metric_tokens, own.machine)])
             for own, more in zip(authored.values(), trial.references, strict=True)
         ]
-        critic, outcome = adapt(load_critic(metric_folder(CRITIQUE)), photo_vectors(trial), written, self.device)
+        critic, outcome = adapt(load_critic(metric_folder(CRITIQUE)), trial.photo_vectors(), written, self.device)
         if outcome.gained:
             save_critic(critic, folder, study=self.study)
         return outcome

@@ -7,17 +7,22 @@ import numpy as np
 
 from core.encoders.photos import PhotoEncoder
 from core.images import file_digest, load_photo
-from core.paths import cache_folder, replacing
+from core.paths import feature_folder, replacing
 from core.progress import Bar
 
 
-def cached_file(encoder: PhotoEncoder, photo: Path) -> Path:
+def cached_file(encoder: PhotoEncoder, photo: Path, folder: Path) -> Path:
     """Its features are computed now if they are missing."""
-    file = cache_folder() / "features" / encoder.network.key / f"{file_digest(photo)}.npy"
+    file = folder / encoder.network.key / f"{file_digest(photo)}.npy"
     if not file.exists():
         with replacing(file) as draft:
             np.save(draft, encoder(load_photo(photo)).astype(np.float16))
     return file
+
+
+def as_cached(features: np.ndarray) -> np.ndarray:
+    """Rounded as the cache rounds them, so that a photo gets the same result by either route."""
+    return features.astype(np.float16).astype(np.float32)
 
 
 def read_features(file: Path) -> np.ndarray:
@@ -29,7 +34,7 @@ class CachedFeatures:
 
     def __init__(self, encoder: PhotoEncoder, photos: Sequence[Path]) -> None:
         steps = Bar(photos, desc=f"Encoding with {encoder.network.name}", unit="photo", delay=1)
-        self._files = [cached_file(encoder, photo) for photo in steps]
+        self._files = [cached_file(encoder, photo, feature_folder()) for photo in steps]
 
     def __getitem__(self, index: int) -> np.ndarray:
         return read_features(self._files[index])

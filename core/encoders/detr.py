@@ -1,12 +1,14 @@
 """DETR (Carion et al., 2020) as a torch module."""
 
 import re
+from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
-from core.encoders import DETR_SIDE
+from core.encoders import DETR_SIDE, VIEWS_SIDE
 from core.hub import DETR
 from core.runtime.exportable import Exportable
 from core.runtime.pretrained import pretrained_config, pretrained_weights
@@ -39,11 +41,32 @@ class Detr(Exportable):
         self.spread = nn.Buffer(torch.tensor([0.229, 0.224, 0.225])[:, None, None])
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        found = self.detr(((pixels + 1) / 2 - self.mean) / self.spread)
+        found = self._detect(pixels)
         return found.logits.float().softmax(dim=-1)[0], found.pred_boxes[0]
 
     def example_inputs(self) -> tuple[torch.Tensor, ...]:
         return (torch.zeros(1, 3, DETR_SIDE, DETR_SIDE),)
+
+    def _detect(self, pixels: torch.Tensor) -> Any:
+        return self.detr(((pixels + 1) / 2 - self.mean) / self.spread)
+
+
+class DetrViews(Detr):
+    """A row for each query: its features, box and class probabilities. Then a row for each cell of the ResNet's map."""
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        maps: list[torch.Tensor] = []
+        with self.detr.model.input_projection.register_forward_hook(lambda _, __, output: maps.append(output)):
+            found = self._detect(pixels)
+        queries = torch.cat([found.last_hidden_state, found.pred_boxes, found.logits.float().softmax(dim=-1)], dim=-1)
+        cells = maps[0].flatten(2).mT
+        return torch.cat([queries, functional.pad(cells, (0, queries.shape[-1] - cells.shape[-1]))], dim=1)
+
+    def example_inputs(self) -> tuple[torch.Tensor, ...]:
+        return (torch.zeros(1, 3, VIEWS_SIDE, VIEWS_SIDE),)
+
+    def eight_bit_parts(self) -> list[nn.Module]:
+        return [self.detr.model.encoder, self.detr.model.decoder]
 
 
 def _renamed(name: str) -> str:

@@ -1,26 +1,34 @@
 """Encode photos."""
 
 from functools import cache, cached_property
+from threading import Condition
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
-from core.encoders import SIGLIP_SIDE, SMOLVLM_SIDE
-from core.hub import SIGLIP, SMOLVLM, hub_revision
-from core.images import square_pixels
+from core.encoders import SIGLIP_SIDE, SMOLVLM_SIDE, VIEWS_SIDE
+from core.hub import DETR, SIGLIP, SMOLVLM, hub_revision
+from core.images import fingerprint, square_pixels
 from core.runtime import Network, Runner, open_network
+
+_PHOTOS_REMEMBERED = 32
 
 
 class PhotoEncoder:
     def __init__(self, network: Network, side: int, device: str) -> None:
         self.network, self._side, self._device = network, side, device
+        self._encode_once = cached(LRUCache(_PHOTOS_REMEMBERED), key=fingerprint, condition=Condition())(self._encode)
 
     @cached_property
     def _runner(self) -> Runner:
         return open_network(self.network, self._device)
 
-    def __call__(self, photo: Image.Image) -> np.ndarray:
-        """[cells, width] features, row by row."""
+    def __call__(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
+        """[cells, width] features, row by row. With `remember`, every caller shares one pass over a recent photo."""
+        return self._encode_once(photo) if remember else self._encode(photo)
+
+    def _encode(self, photo: Image.Image) -> np.ndarray:
         (features,) = self._runner(square_pixels(photo, self._side)[None])
         return self._runner.numpy(features)[0]
 
@@ -35,3 +43,9 @@ def smolvlm_vision(device: str) -> PhotoEncoder:
 def siglip_patches(device: str) -> PhotoEncoder:
     network = Network("siglip-patches", "core.encoders.towers:SiglipPatches", hub_revision(SIGLIP))
     return PhotoEncoder(network, SIGLIP_SIDE, device)
+
+
+@cache
+def detr_views(device: str) -> PhotoEncoder:
+    network = Network("detr-views", "core.encoders.detr:DetrViews", f"{hub_revision(DETR)} {VIEWS_SIDE}")
+    return PhotoEncoder(network, VIEWS_SIDE, device)

@@ -20,6 +20,10 @@ EDGE = len(TAGS)
 """The tag before a sentence's start and after its end."""
 _ENDINGS = ("ing", "ed", "ly", "est", "ful", "ous", "ive", "al", "ic", "y", "s", "")
 _RARE = 2
+NO_THINGS = frozenset(
+    {"front", "top", "side", "middle", "group", "couple", "bunch", "lot", "picture", "photo", "image"}
+)
+"""Nouns that name nothing in a photo."""
 
 
 class Tagger:

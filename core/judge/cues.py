@@ -1,7 +1,6 @@
 """The few numbers that a caption is judged by, from frozen encoders."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from core.encoders.sentences import minilm_sentences
 from core.encoders.words import siglip_words
 from core.grammar.forms import plural
 from core.grammar.people import PEOPLE
-from core.grounding.grounder import Grounder, shipped_grounder
+from core.grounding.grounder import shipped_grounder
 from core.judge.order import WordOrder
 from core.judge.reading import COLOURS, NUMBERS, SEVERAL, Reading, read_sentence
 from core.metrics.trial import Trial
@@ -52,15 +51,13 @@ class CueReader:
                 cues[row, MEANING] = self._meaning([caption.text])[0] - self._centres.sentence
         return cues
 
-    @cached_property
-    def _grounder(self) -> Grounder:
-        return shipped_grounder(self._device)
-
     def _against_photo(self, caption: Reading, features: np.ndarray) -> list[float]:
         words, photo = siglip_words(self._device), features[WHOLE_ROW]
         vector = words.sentence(caption.text)
         nouns = [noun[:30] for noun in caption.nouns]
-        seen = self._grounder.likeness(features, nouns).clip(max=_PLAINLY_SEEN) if nouns else np.zeros(1)
+        seen = (
+            shipped_grounder(self._device).likeness(features, nouns).clip(max=_PLAINLY_SEEN) if nouns else np.zeros(1)
+        )
         miscounts = [0.0]
         for noun, count in caption.counts.items():
             if count > 1:

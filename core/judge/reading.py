@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from core.grammar.forms import lemma
-from core.grammar.tagger import shipped_tagger
+from core.grammar.tagger import NO_THINGS, shipped_tagger
 from core.metrics.tokens import metric_tokens
 
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -13,9 +13,6 @@ SEVERAL = 0
 """The count of a plural with no number."""
 MAX_WORDS = 256
 _COUNTS = {"a": 1, "an": 1} | {word: n for n, name in enumerate(NUMBERS, 1) for word in (name, str(n))}
-_NO_THINGS = frozenset(
-    {"front", "top", "side", "middle", "group", "couple", "bunch", "lot", "picture", "photo", "image"}
-)
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Reading:
 def read_sentence(sentence: str) -> Reading:
     words = tuple(token for token in metric_tokens(sentence) if token[0].isalnum() and " " not in token)[:MAX_WORDS]
     tags = shipped_tagger().tag(" ".join(words))
-    tagged = [(word, tag) for word, tag in zip(words, tags, strict=True) if word not in _NO_THINGS]
+    tagged = [(word, tag) for word, tag in zip(words, tags, strict=True) if word not in NO_THINGS]
     counts: dict[str, int] = {}
     number = None
     for word, tag, next_tag in zip(words, tags, [*tags, ""][1:], strict=True):
@@ -46,7 +43,7 @@ def read_sentence(sentence: str) -> Reading:
             number = _COUNTS[word]
         elif tag == "NOUN" and next_tag != "NOUN":
             base = lemma(word, tag)
-            if word not in _NO_THINGS:
+            if word not in NO_THINGS:
                 counts.setdefault(base, number or int(base == word and word != "people"))
             number = None
         elif tag not in ("ADJ", "NOUN", "CCONJ"):

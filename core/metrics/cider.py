@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from core.metrics.corpus import ORDERS, Corpus, Grams, look_up, paired
 from core.metrics.scores import Scores
 
 _LENGTH_SIGMA = 6
+_PHOTOS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,13 @@ class Cider:
         known, places = look_up(grams.gram, self.grams)
         photos_with[known] = self.photos_with[places]
         return grams.times * np.log(self.photos / photos_with)
+
+
+def consensus(references: Sequence[Sequence[str]]) -> list[np.ndarray]:
+    """For each photo, each caption's CIDEr against the others. One with no others is compared with itself."""
+    cider, found = Cider.of_references(references), []
+    for photos in batched(references, _PHOTOS_AT_ONCE, strict=False):
+        captions = [caption for own in photos for caption in own]
+        others = [[*own[:number], *own[number + 1 :]] or own for own in photos for number in range(len(own))]
+        found += np.split(cider(Corpus.from_text(captions, others)).per_caption, np.cumsum([*map(len, photos)])[:-1])
+    return found

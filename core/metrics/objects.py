@@ -20,6 +20,12 @@ def compare_objects(caption: str, sample: Sample) -> Objects:
     return Objects(set(named_objects(caption, sample)), present)
 
 
+def count_objects(caption: str, sample: Sample) -> tuple[int, int, int, int]:
+    """Mentions of absent objects, mentions, present objects named, and present objects."""
+    mentions, (named, present) = named_objects(caption, sample), compare_objects(caption, sample)
+    return sum(label not in present for label in mentions), len(mentions), len(named & present), len(present)
+
+
 def named_objects(caption: str, sample: Sample) -> list[str]:
     words = metric_tokens(caption)
     if "toilet" in words:  # CHAIR's rule: the seat of a toilet is no chair

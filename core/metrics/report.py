@@ -2,18 +2,44 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from core.caption import Caption, MapKind
+from core.controls import Decoding
 from core.datasets import Sample
+from core.metrics.bleu import bleu
 from core.metrics.cider import Cider
 from core.metrics.corpus import Corpus
 from core.metrics.objects import compare_objects, pointing_hits
+from core.metrics.scores import Scores
 from core.statistics.intervals import Estimate, ratio, share
+from core.statistics.resampling import draws
+
+BLEU, CIDER, DISTINCT = "BLEU-4", "CIDEr", "Distinct captions"
+REPORTED_DECODING = Decoding(beams=3)
+"""For the heads' cards and the leaderboard, as in most of the papers."""
+
+
+def text_figures(texts: Sequence[str], samples: Sequence[Sample]) -> dict[str, Estimate]:
+    corpus = Corpus.from_text(texts, [sample.captions for sample in samples])
+    firsts = set({text: row for row, text in enumerate(texts)}.values())
+    return {
+        BLEU: _resampled(bleu(corpus, order=4)),
+        CIDER: _resampled(Cider.of_corpus(corpus)(corpus)),
+        DISTINCT: share([row in firsts for row in range(len(texts))]),
+    }
+
+
+def _resampled(scores: Scores) -> Estimate:
+    photos = len(scores.statistics)
+    values = np.concatenate([scores.pool(drawn.T.astype(float) @ scores.statistics) for (drawn,) in draws(photos)])
+    low, high = np.percentile(values, [2.5, 97.5]).tolist()
+    return Estimate(scores.overall, low, high, photos)
 
 
 def caption_figures(captions: Sequence[Caption], samples: Sequence[Sample]) -> dict[str, Estimate]:
     pairs = list(zip(captions, samples, strict=True))
-    corpus = Corpus.from_text([caption.text for caption in captions], [sample.captions for sample in samples])
-    figures = {"CIDEr": ratio(Cider.of_corpus(corpus)(corpus).per_caption.tolist(), [1] * len(pairs))}
+    figures = {CIDER: text_figures([caption.text for caption in captions], samples)[CIDER]}
     if any(sample.boxes for sample in samples):
         objects = [compare_objects(caption.text, sample) for caption, sample in pairs]
         figures["Captions naming an absent object (CHAIR_s)"] = share([bool(o.named - o.present) for o in objects])

@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from core.checkpoints import WEIGHTS_FILE
 from core.errors import MetricError
-from core.paths import SHIPPED_CHECKPOINTS, data_folder
+from core.paths import SHIPPED_CHECKPOINTS, WEIGHTS_FILE, data_folder
 
 JUDGE, CRITIQUE = "judge", "critique"
 

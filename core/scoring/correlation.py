@@ -8,6 +8,7 @@ from scipy import stats
 
 from core.datasets.judgments import Judgment
 from core.metrics.trial import Trial
+from core.paths import feature_folder
 from core.scoring.measures import is_learned, measures
 from core.statistics.intervals import Estimate
 from core.statistics.resampling import resampled_rows
@@ -34,7 +35,7 @@ def agreement(
 
 def as_trial(judgments: Sequence[Judgment], device: str) -> Trial:
     photos, captions, references, _ = zip(*judgments, strict=True)
-    return Trial(captions, references, photos, device=device, keep_features=True)
+    return Trial(captions, references, photos, device=device, features=feature_folder())
 
 
 def kendall_tau(first: np.ndarray, second: np.ndarray, photos: np.ndarray, variant: Variant) -> Estimate:

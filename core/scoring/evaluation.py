@@ -1,6 +1,7 @@
 """Systems' scores on several metrics, with intervals, paired tests and a signature."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -13,6 +14,7 @@ from core.errors import StudioError
 from core.metrics.saved import metric_folder
 from core.metrics.scores import Scores
 from core.metrics.trial import Trial
+from core.paths import scratch_folder
 from core.scoring.measures import TWO_FOLD, check_metrics, is_learned, measures
 from core.scoring.pairing import Pairing
 from core.statistics.resampling import RESAMPLES, bootstrap_p_value, draws
@@ -64,13 +66,15 @@ def evaluate(
     known = measures(stored)
     scores: dict[tuple[str, str], Scores] = {}
     failures: dict[str, str] = {}
-    for system, captions in pairing.systems.items():
-        trial = Trial(captions, pairing.references, pairing.photos, pairing.labelled, device)
-        for metric in (metric for metric in chosen if metric not in failures):
-            try:
-                scores[system, metric] = known[metric](trial)
-            except StudioError as error:
-                failures[metric] = str(error)
+    passes = len(pairing.systems) * sum(map(is_learned, chosen))
+    with scratch_folder() if pairing.photos and passes > 1 else nullcontext() as features:
+        for system, captions in pairing.systems.items():
+            trial = Trial(captions, pairing.references, pairing.photos, pairing.labelled, device, features)
+            for metric in (metric for metric in chosen if metric not in failures):
+                try:
+                    scores[system, metric] = known[metric](trial)
+                except StudioError as error:
+                    failures[metric] = str(error)
 
     resampled: dict[tuple[str, str], list[np.ndarray]] = {key: [] for key in scores}
     for (drawn,) in draws(photos):

@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from core.errors import MetricError
-from core.metrics.bleu import bleu
 from core.metrics.chair import chair_i, chair_s, object_recall
 from core.metrics.cider import Cider
 from core.metrics.corpus import ORDERS, Corpus
 from core.metrics.meteor import meteor
-from core.metrics.rouge import rouge_l
 from core.metrics.saved import CRITIQUE, JUDGE, learned_metrics, metric_folder
-from core.metrics.scene_graph import scene_graph
 from core.metrics.scores import Scores
 from core.metrics.spice import spice
+from core.metrics.standard import QUICK_MEASURES
 from core.metrics.trial import Trial
 from core.paths import SHIPPED_CHECKPOINTS
 
@@ -27,12 +25,10 @@ STORED_FREQUENCIES = SHIPPED_CHECKPOINTS / "cider" / "frequencies.npz"
 def measures(stored_frequencies: bool = False) -> dict[str, Measure]:
     """With the user's trained metrics, as they are now."""
     of_words: dict[str, Callable[[Corpus], Scores]] = {
-        **{f"bleu-{order}": partial(bleu, order=order) for order in range(1, ORDERS + 1)},
-        "rouge-l": rouge_l,
+        **QUICK_MEASURES,
         "cider": partial(_cider, stored_frequencies),
         "meteor": meteor,
         "spice": spice,
-        "scene-graph": scene_graph,
     }
     return {
         **{name: partial(_on_corpus, measure) for name, measure in of_words.items()},

@@ -26,8 +26,9 @@ class Pairing:
     photos: list[Path] | None = None
     labelled: list[Sample] | None = None
 
-    def with_photos(self, folder: Path) -> Pairing:
-        index = PhotoIndex([folder])
+    def with_photos(self, folder: Path, index: PhotoIndex | None = None) -> Pairing:
+        """`index` is the folder's, where that has been made already."""
+        index = index or PhotoIndex([folder])
         found = index.match(self.images)
         if missing := [image for image in self.images if image not in found]:
             raise DatasetError(f"{folder}: has no photo for {some(missing)}")

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from core.critique.critic import photo_vectors
 from core.critique.transformations import Neighbours, permuted_words, random_words
 from core.datasets import Sample
 from core.errors import DatasetError
 from core.metrics.tokens import metric_tokens
 from core.metrics.trial import Trial
+from core.paths import feature_folder
 from core.scoring.measures import measures
 
 STRENGTHS = np.linspace(0, 1, 6)
@@ -29,8 +29,8 @@ def robustness(samples: Sequence[Sample], metrics: Sequence[str], device: str = 
         raise DatasetError("Robustness needs at least two dev photos, with two captions or more")
     words, dice = [metric_tokens(sample.captions[0]) for sample in samples], random.Random(0)
     references, photos = [sample.captions[1:] for sample in samples], [sample.photo for sample in samples]
-    untouched = Trial([*map(" ".join, words)], references, photos, device=device, keep_features=True)
-    neighbours, vocabulary = Neighbours(photo_vectors(untouched)), sorted({word for own in words for word in own})
+    untouched = Trial([*map(" ".join, words)], references, photos, device=device, features=feature_folder())
+    neighbours, vocabulary = Neighbours(untouched.photo_vectors()), sorted({word for own in words for word in own})
     spoilers: dict[str, Callable[[int, float], Sequence[str]]] = {
         "Random caption": lambda row, strength: words[neighbours.draw(row, strength, dice)],
         "Word permutation": lambda row, strength: permuted_words(words[row], strength, dice),

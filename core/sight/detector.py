@@ -8,10 +8,11 @@ import numpy as np
 from cachetools import cached
 from PIL import Image
 
-from core.datasets.sample import Box
+from core.box import Box
 from core.encoders import DETR_SIDE
 from core.hub import DETR, hub_file, hub_revision
 from core.images import square_pixels
+from core.images.boxes import corners
 from core.runtime import Network, open_network
 
 SURE_ENOUGH = 0.85
@@ -37,9 +38,9 @@ class Detector:
         """Surest first."""
         probabilities, boxes = map(self._runner.numpy, self._runner(square_pixels(photo, DETR_SIDE)[None]))
         scores = probabilities[:, :-1]  # the last class is "nothing"
-        corners = np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]).clip(0, 1)
+        edges = corners(boxes)
         found = [
-            Detection(self._labels[label], float(scores[query, label]), Box(*corners[query].tolist()))
+            Detection(self._labels[label], float(scores[query, label]), Box(*edges[query].tolist()))
             for query, label in np.argwhere(scores >= SURE_ENOUGH).tolist()
         ]
         return sorted(found, key=lambda detection: -detection.score)

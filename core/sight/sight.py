@@ -40,7 +40,7 @@ class Sight:
 
     @cached_property
     def _patches(self) -> np.ndarray:
-        return shipped_grounder(self._device).encode(self._photo)
+        return shipped_grounder(self._device).encode(self._photo, remember=True)
 
     def _detected(self, phrase: str) -> bool:
         """The detector's "cell phone" answers for "phones", but its "hot dog" does not for "dog"."""

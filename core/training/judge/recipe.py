@@ -13,9 +13,6 @@ from scipy.special import expit, log_expit
 from core.critique.transformations import Neighbours, permuted_words
 from core.datasets import Sample, read_dataset
 from core.datasets.selection import training_samples
-from core.encoders import WHOLE_ROW
-from core.encoders.cache import CachedFeatures
-from core.encoders.photos import siglip_patches
 from core.encoders.sentences import minilm_sentences
 from core.encoders.words import siglip_words
 from core.errors import DatasetError
@@ -24,6 +21,7 @@ from core.judge.judge import EVIDENCE, Judge
 from core.judge.order import WordOrder
 from core.judge.reading import read_sentence
 from core.metrics.trial import Trial
+from core.paths import feature_folder
 from core.statistics.intervals import Estimate, share
 from core.training.card import write_card
 from core.training.job import TrainingJob
@@ -55,11 +53,11 @@ type Cases = dict[str, dict[int, str]]
 
 
 def train_judge(job: TrainingJob) -> None:
-    job.refuse_text()
+    job.accept_only()
     samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if len(sample.captions) > 1]
     if len(samples) < 2:
         raise DatasetError("judge needs photos with two captions or more: one to judge, and one as its reference")
-    photos, dice = _photo_vectors(samples, job.device), random.Random(job.seed)
+    photos, dice = Trial.of_dataset(samples, job.device).photo_vectors(), random.Random(job.seed)
     started = time.monotonic()
     texts = [read_sentence(sample.captions[0]).text for sample in samples][:: 1 + len(samples) // _CAPTIONS_AVERAGED]
     order = WordOrder.learn([read_sentence(text).words for sample in samples for text in sample.captions[1:]])
@@ -97,11 +95,6 @@ def train_judge(job: TrainingJob) -> None:
     write_card(job, METHOD, f"{len(samples):,} photos.", seconds, figures)
 
 
-def _photo_vectors(samples: Sequence[Sample], device: str) -> np.ndarray:
-    features = CachedFeatures(siglip_patches(device), [sample.photo for sample in samples])
-    return np.array([features[number][WHOLE_ROW].copy() for number in range(len(samples))])
-
-
 def _cases(samples: Sequence[Sample], photos: np.ndarray, dice: random.Random) -> Cases:
     """Each photo's first caption, and its rivals."""
     firsts, neighbours = [read_sentence(sample.captions[0]) for sample in samples], Neighbours(photos)
@@ -130,7 +123,7 @@ def _cues(judge: Judge, cases: Cases, samples: Sequence[Sample], job: TrainingJo
         [sample.captions for _, sample in rows],
         [sample.photo for _, sample in rows],
         device=job.device,
-        keep_features=True,
+        features=feature_folder(),
     )
     ends = np.cumsum([len(own) for own in cases.values()])
     return dict(zip(cases, np.split(judge.cues(trial), ends[:-1]), strict=True))
@@ -149,7 +142,7 @@ def _logistic(right: np.ndarray, wrong: np.ndarray) -> np.ndarray:
 
 
 def _preferences(judge: Judge, samples: Sequence[Sample], job: TrainingJob) -> dict[str, Estimate]:
-    cases = _cases(samples, _photo_vectors(samples, job.device), random.Random(0))
+    cases = _cases(samples, Trial.of_dataset(samples, job.device).photo_vectors(), random.Random(0))
     cues = _cues(judge, cases, [replace(sample, captions=sample.captions[1:]) for sample in samples], job)
     truths = judge.score(cues.pop(TRUE))
     return {
