@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from core.box import Box
 from core.controls import Steering
 
 if TYPE_CHECKING:
@@ -24,6 +25,12 @@ class Word:
     """Where an image-text matcher finds the word."""
     tag: str | None = None
     """The template's tag that the word fills."""
+    box: Box | None = None
+    """The one region or cell that the model chose for the word."""
+    gate: float | None = None
+    """From 0 to 1. The model's entry says what it means."""
+    concept: str | None = None
+    """The detected word that it leaned on most."""
 
     def map(self, kind: MapKind) -> np.ndarray | None:
         return self.attention if kind == "attention" else self.grounding
@@ -40,6 +47,8 @@ class Caption:
     """The controls that the sentence was written under."""
     unseen: tuple[str, ...] = ()
     """Guiding objects that the photo does not seem to hold."""
+    concepts: tuple[tuple[str, float], ...] = ()
+    """Words that the model detected before it wrote, with their chances."""
 
     @property
     def text(self) -> str:
@@ -49,6 +58,7 @@ class Caption:
     def marked_text(self) -> str:
         """For formats that have nowhere else to say what is wrong with a caption."""
         marks = [self.truncated and "truncated", self.unseen and f"not seen: {', '.join(self.unseen)}"]
+        marks.append(not self.words and "empty")
         return self.text + "".join(f" [{mark}]" for mark in marks if mark)
 
     def __str__(self) -> str:
@@ -62,12 +72,8 @@ class Caption:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON."""
-        words = [
-            {"text": word.text, "probability": word.probability, "tag": word.tag}
-            | {kind: _rows(word.map(kind)) for kind in MAP_KINDS}
-            for word in self.words
-        ]
-        return self.summary() | {"words": words}
+        words = [vars(word) | {kind: _rows(word.map(kind)) for kind in MAP_KINDS} for word in self.words]
+        return self.summary() | {"words": words, "concepts": dict(self.concepts)}
 
 
 def _rows(heat: np.ndarray | None) -> list[list[float]] | None:

@@ -9,6 +9,7 @@ import typer
 import core
 from app.cli.caption import caption
 from app.cli.critique import critique
+from app.cli.leaderboard import leaderboard
 from app.cli.messages import say
 from app.cli.models import models
 from app.cli.score import diversity, score
@@ -17,7 +18,7 @@ from app.cli.study import study
 from app.cli.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (serve, caption, score, diversity, models, train):
+for command in (serve, caption, score, diversity, models, leaderboard, train):
     cli.command()(command)
 cli.add_typer(study, name="study")
 cli.add_typer(critique, name="critique")

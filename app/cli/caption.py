@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from app.cli.messages import say
-from app.cli.options import Device, Model
+from app.cli.options import Device, Model, Prompt
 from core import ControlError, Decoding, Steering, template_of
 from core.models.registry import DEFAULT_MODEL
 
@@ -13,6 +13,7 @@ from core.models.registry import DEFAULT_MODEL
 def caption(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Photos, or folders to read recursively.")],
     model: Model = DEFAULT_MODEL,
+    prompt: Prompt = None,
     objects: Annotated[
         list[str] | None, Option("--object", metavar="WORD", help="A word or phrase that must appear. Up to three.")
     ] = None,
@@ -49,7 +50,9 @@ def caption(
     template = template_of(shape_of) if shape_of else template
     steering = Steering(objects or (), template, style, banned or (), opening, only_if_seen)
     decoding = Decoding(beams, max_tokens, length_penalty, block_repeats, temperature, top_p, seed)
-    run = Run(paths, model, decoding, output_format, output, figures, overwrite, device, steering, count, each_object)
+    run = Run(
+        paths, model, decoding, output_format, output, figures, overwrite, device, steering, count, each_object, prompt
+    )
     tally = caption_files(run, report=lambda error: say(f"Error: {error}"))
     for phrase, photos in tally.unseen.items():
         where = "The photo does" if tally.captioned == 1 else f"{photos} of {tally.captioned} photos do"

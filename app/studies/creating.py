@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,10 @@ from annotations.tasks import Kind, Task, make_task
 from app.studies.keeping import Track, keep_photos, untracked
 from app.studies.sources import Sources
 from core import Steering, load
+from core.images import load_photo
 from core.images.naming import PhotoIndex
 from core.metrics.saved import JUDGE
+from core.models.registry import catalogue, describe
 from core.text import some
 
 if TYPE_CHECKING:
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
     from core.models.captioner import Captioner
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,9 @@ def starter_request(model: str | None) -> Request:
     """The example photos, captioned in three ways. With no model, raters write the captions."""
     if model is None:
         return Request([EXAMPLES], make_task("write-english"), Settings(raters_per_item=2))
-    models = [model, f"{model}@humorous", f"{model}@romantic"]
+    styled = [f"{model}@{style}" for style in describe(model).styles[:2]]
+    landmarks = [entry.name for entry in catalogue().values() if entry.landmark]
+    models = list(dict.fromkeys([model, *styled, *landmarks]))[:3]
     return Request([EXAMPLES], make_task(mark_words=True), Settings(raters_per_item=2), models)
 
 
@@ -104,14 +110,7 @@ class Draft:
         files = self._sources.index.files
         wanted = [] if self._judge else [*self._photos, *(item.photo for item in self._gold)]
         kept = keep_photos({photo: files[photo] for photo in wanted}, track)
-        written = {}
-        for system in self._request.models:
-            model, _, style = system.partition("@")
-            captions = captioner(model).caption_all((files[photo] for photo in self._photos), Steering(style=style))
-            written[system] = [
-                Credit(system, caption.text, steering=caption.steering.to_dict() or None)
-                for caption in track(captions, len(self._photos), f"Captioning with {system}")
-            ]
+        written = self._written(captioner, track) if self._request.models else {}
         design = self._design(written) if written else self._outline
         if self._judge:
             design = self._picked(design, self._judge)
@@ -119,6 +118,20 @@ class Draft:
         create_study(database, name, design, kept)
         with writing(database, name) as study:
             return add_link(study)
+
+    def _written(self, captioner: Callable[[str], Captioner], track: Track) -> dict[str, list[Credit]]:
+        """A few photos at a time through every model, so that the models share the encoders' work."""
+        ways = {}
+        for system in self._request.models:
+            model, _, style = system.partition("@")
+            ways[system] = captioner(model), Steering(style=style)
+        written: dict[str, list[Credit]] = {system: [] for system in ways}
+        for photos in batched(track(iter(self._photos), len(self._photos), "Captioning"), _AT_ONCE, strict=False):
+            pixels = [load_photo(self._sources.index.files[photo]) for photo in photos]
+            for system, (own, steering) in ways.items():
+                captions = own.write_together([own.order(photo, steering) for photo in pixels])
+                written[system] += [Credit(system, c.text, steering=c.steering.to_dict() or None) for c in captions]
+        return written
 
     def _picked(self, design: Design, judge: Judge) -> Design:
         from core.judge.picking import worth_rating

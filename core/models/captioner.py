@@ -1,26 +1,28 @@
 """The interface that every model has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import batched
-from threading import Lock
+from pathlib import Path
 
 import numpy as np
-from cachetools import LRUCache, cached
 from PIL import Image
 
-from core.caption import Caption
+from core.caption import Caption, Word
 from core.controls import Decoding, Steering
 from core.errors import ControlError
-from core.images import PhotoSource, fingerprint, load_photo
+from core.images import PhotoSource, load_photo
 from core.models import variety
+from core.models.constraints import RuleMaker
 from core.models.order import Order
 from core.models.registry import ModelEntry
+from core.search import Hypothesis
+from core.search.vocabulary import Vocabulary, word_spans
 from core.sight import look_at
-
-_PHOTOS_REMEMBERED = 32
 
 
 class Captioner(ABC):
@@ -30,18 +32,22 @@ class Captioner(ABC):
     templates: Sequence[str] = ()
     """Common ones, commonest first."""
 
-    def __init__(self, name: str, entry: ModelEntry, device: str) -> None:
+    def __init__(self, name: str, entry: ModelEntry, vocabulary: Vocabulary, device: str) -> None:
         self.name, self.entry, self.device = name, entry, device
         self.batch_size = 4 if device == "cpu" else 32
-        self._encode_once = cached(LRUCache(_PHOTOS_REMEMBERED), key=fingerprint, lock=Lock())(self.encode)
+        self.vocabulary, self.rules = vocabulary, lru_cache(maxsize=64)(RuleMaker(vocabulary))
 
     @abstractmethod
-    def encode(self, photo: Image.Image) -> np.ndarray:
+    def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
         """All that `write` needs of an upright RGB photo."""
 
     @abstractmethod
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """Successive drafts for a batch. The last is the result."""
+
+    def encode_file(self, photo: Path) -> np.ndarray:
+        """`encode`, for a dataset's photo, whose features may be in the cache."""
+        return self.encode(load_photo(photo))
 
     def check(self, steering: Steering) -> None:
         """Refuse controls that the model cannot honour."""
@@ -50,6 +56,7 @@ class Captioner(ABC):
         if steering.style and steering.style not in self.styles:
             choices = f"Choose from: {', '.join(self.styles)}" if self.styles else f"{self.name} was trained on none"
             raise ControlError(f"Unknown style {steering.style[:30]!r}. {choices}")
+        self.rules(steering)
 
     def caption(
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
@@ -77,6 +84,8 @@ class Captioner(ABC):
     ) -> list[Caption]:
         """Different captions of one photo. All obey `steering`, and the first is what `caption` returns."""
         variety.check_count(count)
+        if count > 1 and "objects" not in self.entry.abilities:
+            raise ControlError(f"{self.name} writes one caption of a photo: different ones come from steering it")
         pixels = load_photo(photo)
         objects = look_at(pixels, self.device).labels() if count > 1 else []
         return variety.varied_captions(self, self.order(pixels, steering), count, objects, decoding or Decoding())
@@ -104,7 +113,7 @@ class Captioner(ABC):
         unseen = look_at(pixels, self.device).unseen(steering.objects) if steering.objects else ()
         if steering.only_if_seen:
             steering = replace(steering, objects=[phrase for phrase in steering.objects if phrase not in unseen])
-        return Order((self._encode_once if remember else self.encode)(pixels), steering, unseen)
+        return Order(self.encode(pixels, remember), steering, unseen)
 
     def write_together(self, orders: Sequence[Order], decoding: Decoding | None = None) -> list[Caption]:
         for order in orders:
@@ -114,3 +123,13 @@ class Captioner(ABC):
     def write_in_batches(self, orders: Iterable[Order], decoding: Decoding | None = None) -> Iterator[Caption]:
         for batch in batched(orders, self.batch_size, strict=False):
             yield from self.write_together(batch, decoding)
+
+    def as_caption(self, hypothesis: Hypothesis, order: Order) -> Caption:
+        words: list[Word] = []
+        for index, (text, span) in enumerate(word_spans(self.vocabulary, hypothesis.tokens)):
+            heat = np.sum(hypothesis.attention[span], axis=0) if hypothesis.attention else None
+            probability = math.exp(sum(hypothesis.token_log_probs[span]))
+            shown = text if words else text[0].upper() + text[1:]
+            tag = order.steering.tags[index] if order.steering.tags else None
+            words.append(Word(shown, probability, None if heat is None else heat / heat.sum(), tag=tag))
+        return Caption(tuple(words), self.name, not hypothesis.finished, order.steering, order.unseen)

@@ -14,7 +14,7 @@ from core.errors import ControlError, PhotoError, StudioError
 from core.images import PHOTO_SUFFIXES, find_photos, load_photo
 from core.models.captioner import Captioner
 from core.models.order import Order
-from core.models.registry import DEFAULT_MODEL, find_checkpoint, load
+from core.models.registry import DEFAULT_MODEL, describe, load, weights_id
 from core.models.variety import check_count
 from core.paths import replacing
 from core.progress import Bar
@@ -40,6 +40,7 @@ class Run:
     steering: Steering = field(default_factory=Steering)
     count: int = 1
     each_object: bool = False
+    prompt: str | None = None
 
     def __post_init__(self) -> None:
         check_count(self.count)
@@ -76,7 +77,7 @@ def caption_files(run: Run, report: Report) -> Tally:
         tally.failed += 1
         report(error)
 
-    captioner = load(run.model, run.device)
+    captioner = load(run.model, run.device, run.prompt)
     captioner.check(run.steering)
     progress = Bar(pending, desc="Captioning", unit="photo", leave=False) if len(pending) > 1 else pending
     write = _several_each if run.count > 1 or run.each_object else _one_each
@@ -122,8 +123,9 @@ def _several_each(captioner: Captioner, images: Iterable[str], run: Run, skip: R
 
 
 def _open_output(run: Run, images: list[str]) -> Output:
-    settings = {"weights": find_checkpoint(run.model).digest[:12], "format": run.format, **asdict(run.decoding)}
+    settings = {"weights": weights_id(run.model), "format": run.format, **asdict(run.decoding)}
     settings |= {"steering": run.steering.to_dict(), "count": run.count, "each_object": run.each_object}
+    settings["prompt"] = (run.prompt or "").strip() or None
     if run.format == "sidecar":
         if run.output:
             raise StudioError("--format sidecar writes a .txt file beside each photo, so it takes no --output")
@@ -148,6 +150,8 @@ def _figure_paths(run: Run, images: list[str]) -> dict[str, Path]:
     """The figures' folders mirror the photos', so equal names stay apart."""
     if run.figures is None:
         return {}
+    if "attention" not in describe(run.model).abilities:
+        raise ControlError(f"--figures draws attention, and {run.model} has none")
     root = os.path.commonpath(_folders(run))
     return {image: run.figures / (os.path.relpath(image, root) + FIGURE_SUFFIX) for image in images}
 

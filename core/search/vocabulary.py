@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,13 @@ class Vocabulary(Protocol):
     def decode(self, tokens: Sequence[int]) -> str: ...
 
     def starts_word(self, token: int) -> bool: ...
+
+
+def word_spans(vocabulary: Vocabulary, tokens: Sequence[int]) -> list[tuple[str, slice]]:
+    """Each word, and the tokens that spell it."""
+    starts = [index for index, token in enumerate(tokens) if index == 0 or vocabulary.starts_word(token)]
+    spans = [slice(start, stop) for start, stop in pairwise([*starts, len(tokens)])]
+    return [(word, span) for span in spans for word in vocabulary.decode(tokens[span]).split()]
 
 
 class WordSet:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import cpuinfo
-import psutil
 import torch
 
 from core.metrics.report import markdown_table
@@ -13,9 +12,16 @@ from core.training.job import TrainingJob
 _STYLE_CREDIT = "FlickrStyle10K (Gan et al., 2017) and SentiCap (Mathews et al., 2016) are research data too."
 
 
-def write_card(job: TrainingJob, method: str, data: str, seconds: float, figures: Mapping[str, Estimate]) -> None:
+def write_card(
+    job: TrainingJob,
+    method: str,
+    data: str,
+    seconds: float,
+    figures: Mapping[str, Estimate],
+    settings: str = "at default settings",
+) -> None:
     dev_set = job.data[0].resolve().name
-    scores = f"On the dev split of `{dev_set}`, at default settings.\n\n{markdown_table(figures)}"
+    scores = f"On the dev split of `{dev_set}`, {settings}.\n\n{markdown_table(figures)}"
     styles = f"\n{_STYLE_CREDIT}" if job.styled else ""
     card = f"""# {job.model}
 
@@ -31,6 +37,7 @@ def write_card(job: TrainingJob, method: str, data: str, seconds: float, figures
 
 The weights carry the terms of that data. COCO (Lin et al., 2014; Chen et al., 2015), Flickr8k (Hodosh et al., 2013)
 and Flickr30k Entities (Plummer et al., 2015) hold photos that are for non-commercial research and education.{styles}
+The `coco` that shipped weights saw is part of val2017, which overlaps the Karpathy splits.
 
 ## Scores
 
@@ -43,4 +50,5 @@ def _hardware(device: str) -> str:
     if device.startswith("cuda"):
         return torch.cuda.get_device_name(device)
     processor = cpuinfo.get_cpu_info().get("brand_raw", "an unnamed processor")
-    return f"the GPU of {processor}" if device == "mps" else f"{psutil.cpu_count(logical=False)} cores of {processor}"
+    cores = f"{torch.get_num_threads()} {'cores' if torch.get_num_threads() > 1 else 'core'}"
+    return f"{'the GPU' if device == 'mps' else cores} of {processor}"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
 from core.checkpoints import save_checkpoint
 from core.datasets import Sample, read_dataset
@@ -23,8 +22,9 @@ from core.statistics.intervals import Estimate
 from core.text import bare_words
 from core.training.card import write_card
 from core.training.job import TrainingJob
-from core.training.loop import Schedule, fit
+from core.training.loop import fit
 from core.training.maps import box_target, map_loss
+from core.training.objective import Objective, Schedule
 
 SCHEDULE = Schedule("boxes", epochs=5, batch_size=16, learning_rate=3e-3, weight_decay=0.1)
 METHOD = """\
@@ -42,7 +42,7 @@ class Example(NamedTuple):
     targets: np.ndarray
 
 
-class PointAtBoxes(nn.Module):
+class PointAtBoxes(Objective):
     def __init__(self, matcher: Matcher, patches: CachedFeatures) -> None:
         super().__init__()
         self.matcher, self._patches = matcher, patches
@@ -59,7 +59,7 @@ class PointAtBoxes(nn.Module):
 
 
 def train_grounding(job: TrainingJob) -> None:
-    job.refuse_text()
+    job.accept_only()
     samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if _labels_by_name(sample)]
     if not samples:
         raise DatasetError("grounding needs boxes (COCO instances or Flickr30k Entities), and the data has none")
@@ -80,7 +80,7 @@ def train_grounding(job: TrainingJob) -> None:
     torch.manual_seed(job.seed)
     matcher = Matcher()
     matcher.mean_word.copy_(torch.from_numpy(np.mean(list(vectors.values()), axis=0)))
-    seconds = fit(PointAtBoxes(matcher, patches), examples, SCHEDULE, job)
+    seconds = fit(PointAtBoxes(matcher, patches), examples, SCHEDULE, job).seconds
     weights = {name: values.cpu().numpy() for name, values in matcher.state_dict().items()}
     save_checkpoint(job.output, job.model, {"compounds": [name for name in names if " " in name]}, weights)
 

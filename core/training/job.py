@@ -4,16 +4,21 @@ import pkgutil
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
-from core.checkpoints import WEIGHTS_FILE
+from core.datasets import read_dataset
+from core.datasets.selection import check_photos_exist, training_samples
 from core.errors import StudioError
 from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
 from core.metrics.saved import CRITIQUE, JUDGE
-from core.models.registry import list_models
+from core.models.registry import catalogue
+from core.paths import WEIGHTS_FILE
 from core.runtime import resolve_device
+from core.training.rewards import check_reward
 
 RESUME_SUFFIX = ".resume.pt"
+_SPECIAL_OPTIONS = ("text", "styled", "size", "reward", "basis")
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,17 @@ class TrainingJob:
     device: str = "auto"
     styled: tuple[Path, ...] = ()
     """Files of captions in a style."""
+    size: Literal["small", "paper"] = "small"
+    reward: str | None = None
+    """The metric that self-critical training earns, in place of CIDEr. It gives any head that stage."""
+    basis: Path | None = None
+    """Where heads share their frozen parts. By default, each keeps its own."""
 
-    def refuse_text(self) -> None:
-        if self.text or self.styled:
-            raise StudioError(f"{self.model} learns from photos, so it cannot use --text or --styled")
+    def accept_only(self, *options: str) -> None:
+        """Refuse the rest of the options that only some models have."""
+        given = vars(self) | {"size": self.size != "small"}
+        if refused := [f"--{name}" for name in _SPECIAL_OPTIONS if given[name] and name not in options]:
+            raise StudioError(f"{self.model} cannot use {' or '.join(refused)}")
 
     def command(self) -> str:
         """With bare file names: cards get shared, and paths are private."""
@@ -44,6 +56,8 @@ class TrainingJob:
         for path in self.styled:
             words += ["--styled", path.name]
         options = {"text": self.text and self.text.name, "max-photos": self.max_photos, "epochs": self.epochs}
+        options |= {"size": self.size != "small" and self.size, "reward": self.reward}
+        options |= {"basis": self.basis and self.basis.resolve().name}
         for name, value in options.items():
             if value:
                 words += [f"--{name}", str(value)]
@@ -52,7 +66,7 @@ class TrainingJob:
 
 def run_training(job: TrainingJob) -> None:
     """Write weights and a card to `job.output`. Run again after an interruption, it continues."""
-    trainers = {entry.name: entry.trainer for entry in list_models()}
+    trainers = {entry.name: entry.trainer for entry in catalogue().values()}
     trainers |= {GROUNDING_MODEL: GROUNDING_TRAINER, TAGGER_MODEL: TAGGER_TRAINER}
     trainers |= {
         JUDGE: "core.training.judge.recipe:train_judge",
@@ -62,6 +76,10 @@ def run_training(job: TrainingJob) -> None:
         raise StudioError(f"Unknown model {job.model!r}. Choose from: {', '.join(trainers)}")
     if (job.output / WEIGHTS_FILE).exists():
         raise StudioError(f"{job.output} already holds trained weights. Choose another --output, or delete them")
+    if job.reward:
+        check_reward(job.reward)
+    if job.model != TAGGER_MODEL:
+        check_photos_exist([*training_samples(job.data, job.max_photos, job.seed), *read_dataset(job.data[0], "dev")])
     job.output.mkdir(parents=True, exist_ok=True)
     pkgutil.resolve_name(trainers[job.model])(replace(job, device=resolve_device(job.device)))
     for state in job.output.glob(f"*{RESUME_SUFFIX}"):

@@ -1,15 +1,16 @@
-"""The one training loop: seeded and resumable. An objective is a module that turns a batch into named losses."""
+"""The one training loop: seeded and resumable, with early stopping and mixed precision."""
 
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate import Accelerator
 from torch import nn
 from transformers import get_cosine_schedule_with_warmup
 
@@ -17,71 +18,114 @@ from core.errors import StudioError
 from core.paths import replacing
 from core.progress import Bar
 from core.training.job import RESUME_SUFFIX, TrainingJob
+from core.training.objective import Objective, Schedule
 
 _SECONDS_BETWEEN_SAVES = 60
 _BATCHES_SORTED_TOGETHER = 16
+_LEAST_PATIENCE = 3
 
 
-@dataclass(frozen=True)
-class Schedule:
-    name: str
-    """Tells the stages of one job apart."""
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0.01
-    warm_up: float = 0.03
-    length: Callable[[Any], int] | None = None
-    """Where batches are padded, examples of like length go together."""
+@dataclass
+class Course:
+    """How far a stage has come, over all its runs."""
+
+    steps: int = 0
+    epochs: int = 0
+    seconds: float = 0.0
+    best_epoch: int = 0
+    best_score: float = -math.inf
+    best_weights: dict[str, torch.Tensor] | None = None
 
 
-def fit(objective: nn.Module, examples: Sequence[Any], schedule: Schedule, job: TrainingJob) -> float:
-    """Minimise the sum of the objective's losses. Returns the seconds spent, over all runs."""
-    epochs = job.epochs or schedule.epochs
-    batches = _batches(examples, schedule, epochs, job.seed)
-    objective.to(job.device).train()
-    bfloat16 = _native_bfloat16(job.device)
-    if bfloat16:  # or autocast would convert the frozen weights again at every step
-        for layer in objective.modules():
-            if type(layer) is nn.Linear and not layer.weight.requires_grad:
-                layer.bfloat16()
-    trained = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
-    optimiser = torch.optim.AdamW(trained.values(), schedule.learning_rate, weight_decay=schedule.weight_decay)
-    pace = get_cosine_schedule_with_warmup(optimiser, math.ceil(schedule.warm_up * len(batches)), len(batches))
-
+def fit(objective: Objective, examples: Sequence[Any], schedule: Schedule, job: TrainingJob) -> Course:
+    """Minimise the sum of the objective's losses."""
+    per_epoch = math.ceil(len(examples) / schedule.batch_size)
+    epochs = job.epochs or max(schedule.epochs, math.ceil(schedule.fewest_steps / per_epoch))
+    batches, patience = _batches(examples, schedule, epochs, job.seed), max(_LEAST_PATIENCE, epochs // 4)
+    trainer = _Trainer(objective, schedule, len(batches), job.device)
     resume_file, run = job.output / f"{schedule.name}{RESUME_SUFFIX}", f"{job.command()}, on {len(examples)} examples"
-    done, earlier_seconds = 0, 0.0
-    if resume_file.exists():
-        state = _read_state(resume_file, run)
-        objective.load_state_dict(state["weights"], strict=False)
-        optimiser.load_state_dict(state["optimiser"])
-        pace.load_state_dict(state["pace"])
-        done, earlier_seconds = state["done"], state["seconds"]
+    course = trainer.restore(resume_file, run) if resume_file.exists() else Course()
 
-    started = saved = time.monotonic()
+    def finished() -> bool:
+        stalled = course.best_weights is not None and course.epochs - course.best_epoch >= patience
+        return stalled or course.steps == len(batches)
+
+    saved = time.monotonic()
     recent: dict[str, float] = {}
-    with Bar(total=len(batches), initial=done, desc=f"Training on {schedule.name}", unit="batch", mininterval=1) as bar:
-        for index in range(done, len(batches)):
-            torch.manual_seed(job.seed * len(batches) + index)  # so that a resumed run draws the same dropout
-            with torch.autocast(torch.device(job.device).type, torch.bfloat16, enabled=bfloat16):
-                losses = objective(batches[index])
-            torch.stack(list(losses.values())).sum().backward()
-            nn.utils.clip_grad_norm_(trained.values(), 1.0, error_if_nonfinite=True)
-            optimiser.step()
-            pace.step()
-            optimiser.zero_grad()
-
-            recent = {name: 0.98 * recent.get(name, loss.item()) + 0.02 * loss.item() for name, loss in losses.items()}
+    description = f"Training on {schedule.name}"
+    with Bar(total=len(batches), initial=course.steps, desc=description, unit="batch", mininterval=1) as bar:
+        while not finished():
+            torch.manual_seed(job.seed * len(batches) + course.steps)  # so that a resumed run draws the same dropout
+            objective.progress = course.steps / len(batches)
+            losses = trainer.step(batches[course.steps])
+            recent |= {name: 0.98 * recent.get(name, loss) + 0.02 * loss for name, loss in losses.items()}
+            course.steps += 1
+            if course.steps % per_epoch == 0:
+                course.epochs += 1
+                if (score := trainer.dev_score()) is not None:
+                    recent["dev"] = score
+                    if score >= course.best_score:
+                        course.best_epoch, course.best_score, course.best_weights = course.epochs, score, trainer.copy()
             bar.set_postfix(recent, refresh=False)
             bar.update()
-            if time.monotonic() - saved >= _SECONDS_BETWEEN_SAVES or index + 1 == len(batches):
-                saved = time.monotonic()
-                state = {"run": run, "done": index + 1, "seconds": earlier_seconds + saved - started}
-                state |= {"weights": trained, "optimiser": optimiser.state_dict(), "pace": pace.state_dict()}
-                with replacing(resume_file) as draft:
-                    torch.save(state, draft)
+            if (now := time.monotonic()) - saved >= _SECONDS_BETWEEN_SAVES or finished():
+                course.seconds, saved = course.seconds + now - saved, now
+                trainer.save(resume_file, run, course)
+    objective.load_state_dict(course.best_weights or {}, strict=False)
     objective.eval()
-    return earlier_seconds + time.monotonic() - started
+    return course
+
+
+class _Trainer:
+    def __init__(self, objective: Objective, schedule: Schedule, steps: int, device: str) -> None:
+        self._objective, self._device_type = objective.to(device).train(), torch.device(device).type
+        self._bfloat16 = _native_bfloat16(device)
+        if self._bfloat16:  # or autocast would convert the frozen weights again at every step
+            for layer in objective.modules():
+                if type(layer) is nn.Linear and not layer.weight.requires_grad:
+                    layer.bfloat16()
+        trained = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
+        self._changing = trained | {name: own for name, own in objective.named_buffers() if own.ndim == 0}
+        self._trained = list(trained.values())
+        rate, decay = schedule.learning_rate, schedule.weight_decay
+        self._optimiser = torch.optim.AdamW(self._trained, rate, weight_decay=decay, fused=True)
+        self._pace = get_cosine_schedule_with_warmup(self._optimiser, math.ceil(schedule.warm_up * steps), steps)
+        # Its device and precision would hold for the whole process, and each job has its own.
+        self._accelerator = Accelerator(device_placement=False)
+        self._prepared = self._accelerator.prepare(objective)
+
+    def step(self, batch: Sequence[Any]) -> dict[str, float]:
+        with torch.autocast(self._device_type, torch.bfloat16, enabled=self._bfloat16):
+            losses = self._prepared(batch)
+        self._accelerator.backward(sum(losses.values()))
+        nn.utils.clip_grad_norm_(self._trained, 1.0, error_if_nonfinite=True)
+        self._optimiser.step()
+        self._pace.step()
+        self._optimiser.zero_grad()
+        return {name: loss.item() for name, loss in losses.items()}
+
+    @torch.no_grad()
+    def dev_score(self) -> float | None:
+        score = self._objective.eval().dev_score()
+        self._objective.train()
+        return score
+
+    def copy(self) -> dict[str, torch.Tensor]:
+        return {name: values.detach().clone() for name, values in self._changing.items()}
+
+    def save(self, path: Path, run: str, course: Course) -> None:
+        state = {"run": run, "course": vars(course), "weights": self._changing}
+        with replacing(path) as draft:
+            torch.save(state | {"optimiser": self._optimiser.state_dict(), "pace": self._pace.state_dict()}, draft)
+
+    def restore(self, path: Path, run: str) -> Course:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        if state["run"] != run:
+            raise StudioError(f"{path} is of another run ({state['run']}). Repeat that command, or delete the file")
+        self._objective.load_state_dict(state["weights"], strict=False)
+        self._optimiser.load_state_dict(state["optimiser"])
+        self._pace.load_state_dict(state["pace"])
+        return Course(**state["course"])
 
 
 def _batches(examples: Sequence[Any], schedule: Schedule, epochs: int, seed: int) -> list[tuple[Any, ...]]:
@@ -94,13 +138,6 @@ def _batches(examples: Sequence[Any], schedule: Schedule, epochs: int, seed: int
             alike = list(batched(ordered, schedule.batch_size, strict=False))
             batches += shuffler.sample(alike, len(alike))
     return batches
-
-
-def _read_state(path: Path, run: str) -> dict[str, Any]:
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    if state["run"] != run:
-        raise StudioError(f"{path} belongs to another run ({state['run']}). Repeat that command, or delete the file")
-    return state
 
 
 def _native_bfloat16(device: str) -> bool:

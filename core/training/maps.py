@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from core.datasets import Box
+from core.box import Box
 
 
 def box_target(boxes: Sequence[Box], cells: int) -> np.ndarray:

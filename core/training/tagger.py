@@ -29,6 +29,7 @@ habits, and its scores measure agreement with that model, not with linguists."""
 
 
 def train_tagger(job: TrainingJob) -> None:
+    job.accept_only("text", "styled")
     started = time.monotonic()
     captions = [text for sample in training_samples(job.data, job.max_photos, job.seed) for text in sample.captions]
     captions += [row.caption for row in training_styles(job.styled, job.data)]

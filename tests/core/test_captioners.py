@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from core import Decoding, Steering, StudioError, list_models, load
+from core import Decoding, Steering, StudioError, load
+from core.models.registry import catalogue, weights_id
 from core.paths import SHIPPED_CHECKPOINTS
+from core.scoring.leaderboard import Leaderboard
 
 
-@pytest.fixture(scope="module", params=[entry.name for entry in list_models()])
+@pytest.fixture(scope="module", params=list(catalogue()))
 def captioner(request):
     return load(request.param, "cpu")
 
@@ -43,7 +45,8 @@ def test_batches_and_threads_agree_with_single_photos(captioner, captions, examp
     texts = [caption.text for caption in captions]
     batched = list(captioner.caption_all(map(Image.open, examples.values())))
     assert [caption.text for caption in batched] == texts
-    assert np.allclose(batched[1].words[1].attention, captions[1].words[1].attention, atol=0.05)
+    if "attention" in captioner.entry.abilities:
+        assert np.allclose(batched[1].words[1].attention, captions[1].words[1].attention, atol=0.05)
     with ThreadPoolExecutor(2) as pool:
         assert [caption.text for caption in pool.map(captioner.caption, list(examples.values())[:2])] == texts[:2]
 
@@ -54,9 +57,9 @@ def test_greedy_batches_agree_with_single_photos(captioner, examples):
     assert [caption.text for caption in captioner.caption_all(photos, decoding=greedy)] == alone
 
 
-def test_a_stream_grows_to_the_caption(captioner, captions, examples):
+def test_a_stream_ends_in_the_caption(captioner, captions, examples):
     drafts = list(captioner.stream(next(iter(examples.values()))))
-    assert len(drafts[0].words) == 1
+    assert len(drafts) == 1 or len(drafts[0].words) == 1
     assert drafts[-1] == captions[0]
 
 
@@ -72,6 +75,27 @@ def test_a_control_that_is_not_declared_is_refused(captioner, examples, control,
     monkeypatch.setattr(captioner, "entry", replace(captioner.entry, abilities=("attention",)))
     with pytest.raises(StudioError, match=f"cannot be steered by {next(iter(control))}"):
         captioner.caption(examples["cat"], Steering(**control))
+
+
+def test_declared_controls_are_obeyed(captioner, examples):
+    abilities, photo = captioner.entry.abilities, examples["photographer"]
+    if "objects" in abilities:
+        words = captioner.caption(photo, Steering(["ball"], banned=["man"], opening="One")).text.split()
+        assert (words[0], "man" in words, {"ball", "balls"}.isdisjoint(words)) == ("One", False, False)
+    if "template" in abilities:
+        caption = captioner.caption(photo, Steering(template="DET NOUN VERB DET NOUN"))
+        assert [word.tag for word in caption.words] == ["DET", "NOUN", "VERB", "DET", "NOUN"]
+
+
+def test_an_entry_explains_whatever_its_captions_show_beside_maps(captioner, captions):
+    word = captions[0].words[0]
+    assert bool(captioner.entry.shows) == any([word.box, word.gate is not None, captions[0].concepts])
+
+
+def test_the_leaderboard_is_of_the_shipped_weights(captioner):
+    assert {own.model: own.weights for own in Leaderboard.read().standings}[captioner.name] == weights_id(
+        captioner.name
+    )
 
 
 def test_the_weights_have_a_card(captioner):

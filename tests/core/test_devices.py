@@ -5,6 +5,9 @@ import pytest
 import torch
 
 from core import ground, load
+from core.encoders.photos import detr_views, siglip_patches
+from core.images import load_photo
+from core.models.registry import catalogue
 from core.runtime import resolve_device
 
 GPUS = [
@@ -32,3 +35,20 @@ def test_a_gpu_captions_like_the_cpu(device, studio, examples):
 def test_a_gpu_grounds_like_the_cpu(device, examples):
     ours, theirs = (ground(examples["coffee"], "spoon", where).words[0].grounding for where in (device, "cpu"))
     assert np.abs(ours - theirs).sum() < 0.4
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("encoder", [siglip_patches, detr_views])
+def test_a_gpu_encodes_like_the_cpu(device, encoder, examples):
+    ours, theirs = (encoder(where)(load_photo(examples["coffee"])).ravel() for where in (device, "cpu"))
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("device", GPUS)
+@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.definition])
+def test_a_head_on_a_gpu_writes_what_it_does_on_the_cpu(device, name, examples):
+    on_cpu = load(name, "cpu")
+    order = on_cpu.order(examples["photographer"])
+    (ours,), (theirs,) = load(name, device).write_together([order]), on_cpu.write_together([order])
+    assert ours.text == theirs.text
+    assert [word.probability for word in ours.words] == pytest.approx([w.probability for w in theirs.words], abs=0.01)

@@ -5,7 +5,8 @@ import pytest
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from core import Caption, StudioError, Word
-from core.datasets import Box, Sample
+from core.box import Box
+from core.datasets import Sample
 from core.datasets.lexicon import class_lexicon
 from core.metrics.cider import Cider
 from core.metrics.objects import compare_objects, pointing_hits

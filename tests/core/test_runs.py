@@ -11,17 +11,18 @@ from PIL import Image
 
 from core import Caption, Decoding, Steering, StudioError, Word
 from core.models.captioner import Captioner
-from core.models.registry import model_entry
+from core.models.heads.words import WordVocabulary
+from core.models.registry import describe
 from core.runs import run as runs
 from core.runs.run import Run, Tally, caption_files
 
 
 class ColourNamer(Captioner):
     def __init__(self):
-        super().__init__("studio", model_entry("studio"), "cpu")
+        super().__init__("studio", describe("studio"), WordVocabulary(["cup", "dog", "walrus"]), "cpu")
         self.batch_size, self.seen, self.stop_after = 2, 0, None
 
-    def encode(self, photo):
+    def encode(self, photo, remember):
         if self.seen == self.stop_after:
             raise KeyboardInterrupt
         self.seen += 1

@@ -20,6 +20,7 @@ from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime import open_network
 from core.runtime.torch_runner import TorchRunner
+from core.search.vocabulary import word_spans
 
 
 def plain_stepper(runner, prompt, features):
@@ -142,6 +143,6 @@ def test_requests_of_different_lengths_can_share_a_batch(studio, features):
 
 def test_sub_words_join_into_words(prompt):
     tokens = prompt.encode(" a theremin, café's sign")
-    words = prompt.words(tokens)
+    words = word_spans(prompt, tokens)
     assert [text for text, _ in words] == ["a", "theremin,", "café's", "sign"]
     assert [tokens[span] for _, span in words] == [prompt.encode(f" {text}") for text, _ in words]

@@ -8,34 +8,37 @@ import torch
 from torch import nn
 
 from core import StudioError, load
+from core.box import Box
 from core.checkpoints import load_checkpoint
-from core.datasets import Box, Sample
+from core.datasets import Sample
 from core.datasets.lexicon import class_lexicon
 from core.datasets.selection import training_styles
 from core.datasets.styled import StyledCaption
 from core.grounding.grounder import Grounder
-from core.metrics.cider import Cider
+from core.metrics.cider import consensus
 from core.models.studio.decoder import Decoder
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.text import tidy
 from core.training import loop
 from core.training.job import TrainingJob, run_training
-from core.training.loop import Schedule, fit
+from core.training.loop import fit
 from core.training.maps import box_target, map_loss
+from core.training.objective import Objective, Schedule
+from core.training.rewards import metric_reward
 from core.training.studio import recipe
 from core.training.studio.examples import Example, Exchange, Look, Reply, Scene
 from core.training.studio.lessons import absent_tokens, consensus_weights
 from core.training.studio.packing import pack
 from core.training.studio.replies import make_reply
-from core.training.studio.self_critical import Reward
+from core.training.studio.self_critical import less_invention
 from core.training.studio.styles import marked_captions
 
 SCHEDULE = Schedule("points", epochs=20, batch_size=4, learning_rate=0.1)
 POINTS = [(x / 10, 3 * x / 10 - 1) for x in range(10)]
 
 
-class Line(nn.Module):
+class Line(Objective):
     def __init__(self, stop_after=None):
         super().__init__()
         torch.manual_seed(0)
@@ -64,6 +67,19 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
     assert (resumed.steps, resumed.line.weight.item()) == (whole.steps - 25, whole.line.weight.item())
 
 
+def test_training_ends_early_and_keeps_its_best_epoch(tmp_path):
+    class Peaking(Line):
+        def dev_score(self):
+            slopes.append(self.line.weight.item())
+            return -abs(len(slopes) - 3)
+
+    slopes, job = [], TrainingJob("line", (), tmp_path, device="cpu")
+    course = fit(line := Peaking(), POINTS, SCHEDULE, job)
+    assert (course.best_epoch, course.epochs, line.line.weight.item()) == (3, 8, slopes[2])
+    fit(again := Peaking(), POINTS, SCHEDULE, job)
+    assert (again.steps, again.line.weight.item()) == (0, slopes[2])
+
+
 def test_a_box_target_lies_on_its_box_and_the_loss_prefers_it():
     target = box_target([Box(0.5, 0, 1, 0.25)], 4).reshape(4, 4)
     assert target[0, 2:].tolist() == pytest.approx([0.5, 0.5])
@@ -74,7 +90,7 @@ def test_a_box_target_lies_on_its_box_and_the_loss_prefers_it():
 
 def test_the_odd_caption_out_is_dropped():
     captions = ["a dog runs", "a dog runs on grass", "a brown dog runs", "a dog on grass", "my best friend"]
-    weights = consensus_weights(captions, Cider.of_references([captions, ["a cat"], ["a bus"]]))
+    weights = consensus_weights(captions, consensus([captions, ["a cat"], ["a bus"]])[0])
     assert set(weights) == set(captions[:4])
     assert sum(weights.values()) == pytest.approx(4)
 
@@ -114,9 +130,18 @@ def test_only_objects_with_no_box_and_no_mention_are_absent():
 
 
 def test_the_reward_punishes_invention_and_a_dangling_end():
-    reward = Reward([PARK, replace(PARK, captions=("two cats sleep",)), replace(PARK, captions=("a red bus",))])
-    assert reward("a dog runs with a bus", PARK) - reward("a dog runs with a cat", PARK) > 0.8
-    assert reward("a dog runs on grass", PARK) > reward("a dog runs on grass in a", PARK)
+    training = [PARK, replace(PARK, captions=("two cats sleep",)), replace(PARK, captions=("a red bus",))]
+    captions = [f"a dog runs {end}" for end in ("with a bus", "with a cat", "on grass", "on grass in a")]
+    present, absent, whole, dangling = less_invention(metric_reward("cider", training, "cpu"))(captions, [PARK] * 4)
+    assert present - absent > 0.8
+    assert whole > dangling
+
+
+@pytest.mark.parametrize("name", ["bleu-4", "rouge-l", "scene-graph", "judge"])
+def test_any_quick_metric_or_a_judge_can_be_the_reward(name, examples):
+    sample = Sample(0, examples["cat"], ("a cat looks at the camera", "a cat with green eyes"))
+    right, wrong = metric_reward(name, [], "cpu")(["a cat looks at us", "two buses in the snow"], [sample] * 2)
+    assert right > wrong
 
 
 def test_styled_captions_that_are_plain_or_insulting_are_not_learned():

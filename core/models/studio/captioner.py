@@ -1,27 +1,24 @@
 """The `studio` captioner."""
 
-import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import compress
 
 import numpy as np
 from PIL import Image
 
-from core.caption import Caption, Word
+from core.caption import Caption
 from core.checkpoints import Checkpoint
-from core.controls import Decoding, Steering
+from core.controls import Decoding
 from core.encoders.photos import smolvlm_vision
 from core.hub import SMOLVLM, hub_revision
 from core.models.captioner import Captioner
-from core.models.constraints import RuleMaker
 from core.models.order import Order
 from core.models.registry import ModelEntry
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime import Network, open_network
-from core.search import Hypothesis, Stepper, search
+from core.search import Stepper, search
 from core.search.contrast import Contrasted
 
 
@@ -32,23 +29,18 @@ def decoder_network(checkpoint: Checkpoint) -> Network:
 
 class StudioCaptioner(Captioner):
     def __init__(self, name: str, entry: ModelEntry, checkpoint: Checkpoint, device: str) -> None:
-        super().__init__(name, entry, device)
-        self.styles, self.templates = checkpoint.settings["styles"], checkpoint.settings["templates"]
         self._prompt = Prompt()
-        self._rules = lru_cache(maxsize=64)(RuleMaker(self._prompt))
+        super().__init__(name, entry, self._prompt, device)
+        self.styles, self.templates = checkpoint.settings["styles"], checkpoint.settings["templates"]
         self._lookahead = checkpoint.weights["lookahead.weight"]
         self._vision = smolvlm_vision(device)
         self._decoder = open_network(decoder_network(checkpoint), device)
 
-    def encode(self, photo: Image.Image) -> np.ndarray:
-        return self._vision(photo)
-
-    def check(self, steering: Steering) -> None:
-        super().check(steering)
-        self._rules(steering)
+    def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
+        return self._vision(photo, remember)
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
-        for leaders in search(self.stepper(orders), decoding, [self._rules(order.steering) for order in orders]):
+        for leaders in search(self.stepper(orders), decoding, [self.rules(order.steering) for order in orders]):
             yield list(map(self.as_caption, leaders, orders, strict=True))
 
     def stepper(self, orders: Sequence[Order]) -> Stepper:
@@ -58,13 +50,3 @@ class StudioCaptioner(Captioner):
         features += list(compress(features, styled))
         requests += [request._replace(style=None) for request in compress(requests, styled)]
         return Contrasted(StudioStepper(self._decoder, self._prompt, self._lookahead, features, requests), styled)
-
-    def as_caption(self, hypothesis: Hypothesis, order: Order) -> Caption:
-        words: list[Word] = []
-        for index, (text, span) in enumerate(self._prompt.words(hypothesis.tokens)):
-            attention = np.sum(hypothesis.attention[span], axis=0)
-            probability = math.exp(sum(hypothesis.token_log_probs[span]))
-            shown = text if words else text[0].upper() + text[1:]
-            tag = order.steering.tags[index] if order.steering.tags else None
-            words.append(Word(shown, probability, attention / attention.sum(), tag=tag))
-        return Caption(tuple(words), self.name, not hypothesis.finished, order.steering, order.unseen)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -54,9 +53,3 @@ class Prompt:
         """Markup and line breaks, which no caption holds."""
         markup = set(self._tokenizer.get_added_tokens_decoder()) - {self.end_token}
         return sorted(markup | {token for text, token in self._tokenizer.get_vocab().items() if _NEWLINE in text})
-
-    def words(self, tokens: Sequence[int]) -> list[tuple[str, slice]]:
-        """Each word, and the tokens that spell it."""
-        starts = [index for index, token in enumerate(tokens) if index == 0 or self.starts_word(token)]
-        spans = [slice(start, stop) for start, stop in pairwise([*starts, len(tokens)])]
-        return [(word, span) for span in spans for word in self.decode(tokens[span]).split()]

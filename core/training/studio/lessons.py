@@ -9,7 +9,7 @@ from core.datasets import Sample
 from core.datasets.lexicon import Lexicon
 from core.datasets.styled import StyledCaption
 from core.grounding.grounder import Grounder
-from core.metrics.cider import Cider
+from core.metrics.cider import consensus
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.progress import Bar
@@ -29,14 +29,14 @@ def photo_examples(
 ) -> list[Example]:
     """A photo's best captions plainly, one of them by its objects, one by its template, and its styled ones."""
     look_teacher = LookTeacher(samples, teacher)
-    cider = Cider.of_references([sample.captions for sample in samples])
+    agreements = [own.tolist() for own in consensus([sample.captions for sample in samples])]
     classes = _shared_lexicon(samples)
     styled_by_photo = defaultdict(list)
     for row in styled:
         styled_by_photo[row.image].append(row)
     examples = []
     for index, sample in enumerate(Bar(samples, desc="Asking the grounding teacher", unit="photo")):
-        weights = consensus_weights(sample.captions, cider)
+        weights = consensus_weights(sample.captions, agreements[index])
         if not weights:
             continue
         lessons = [(tidy(caption), Request(), weight) for caption, weight in weights.items()]
@@ -69,11 +69,11 @@ def text_examples(rows: Sequence[StyledCaption], prompt: Prompt, dice: random.Ra
     return [Example(list(group)) for group in batched(exchanges, _TEXTS_PER_EXAMPLE, strict=False)]
 
 
-def consensus_weights(captions: Sequence[str], cider: Cider) -> dict[str, float]:
+def consensus_weights(captions: Sequence[str], agreements: Sequence[float]) -> dict[str, float]:
     """The captions that agree most with the rest, weighted by that agreement. Odd ones out teach a model to guess."""
     agreement = {
-        caption: 0.2 + (cider.score(caption, others) if (others := [*captions[:i], *captions[i + 1 :]]) else 0)
-        for i, caption in enumerate(captions)
+        caption: 0.2 + own
+        for caption, own in zip(captions, agreements, strict=True)
         if 0 < len(tidy(caption).split()) <= MAX_CAPTION_WORDS
     }
     kept = dict(sorted(agreement.items(), key=lambda item: -item[1])[:CAPTIONS_PER_PHOTO])

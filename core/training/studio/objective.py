@@ -10,6 +10,7 @@ from core.models.studio.decoder import Decoder
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import LOOKAHEAD_ROWS
 from core.training.maps import map_loss
+from core.training.objective import Objective
 from core.training.studio.examples import Example
 from core.training.studio.packing import Batch, pack
 
@@ -18,7 +19,7 @@ MAP_WEIGHT = 0.2
 ON_PHOTO_WEIGHT = 0.02
 
 
-class CaptionAndLook(nn.Module):
+class CaptionAndLook(Objective):
     def __init__(self, decoder: Decoder, features: CachedFeatures, prompt: Prompt) -> None:
         super().__init__()
         self.decoder, self.features, self.prompt = decoder, features, prompt

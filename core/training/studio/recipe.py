@@ -23,11 +23,13 @@ from core.models.studio.prompt import Prompt
 from core.progress import Bar
 from core.training.card import write_card
 from core.training.job import TrainingJob
-from core.training.loop import Schedule, fit
+from core.training.loop import fit
+from core.training.objective import Schedule
+from core.training.rewards import CIDER, metric_reward
 from core.training.studio.examples import Example
 from core.training.studio.lessons import photo_examples, text_examples
 from core.training.studio.objective import CaptionAndLook
-from core.training.studio.self_critical import Reward, SelfCritical
+from core.training.studio.self_critical import SelfCritical, less_invention
 from core.training.studio.styles import marked_captions
 
 SUPERVISED = Schedule("captions", epochs=1, batch_size=4, learning_rate=8e-4, length=Example.length)
@@ -57,6 +59,7 @@ and on the photo; grounding is no part of the reward."""
 
 
 def train_studio(job: TrainingJob) -> None:
+    job.accept_only("text", "styled", "reward")
     samples = training_samples(job.data, job.max_photos, job.seed)
     unpaired = [StyledCaption("", line) for line in read_lines(job.text)] if job.text else []
     plain = [caption for sample in samples for caption in sample.captions] + [row.caption for row in unpaired]
@@ -75,10 +78,11 @@ def train_studio(job: TrainingJob) -> None:
     decoder.shown_heads = objective.best_heads(photos[:64], SHOWN_HEADS)
     adapter = peft.LoraConfig(r=RANK, lora_alpha=RANK * LORA_SCALE, target_modules=list(ADAPTED_LAYERS))
     peft.inject_adapter_in_model(adapter, decoder)
-    seconds = fit(objective, photos + text_only, SUPERVISED, job)
+    seconds = fit(objective, photos + text_only, SUPERVISED, job).seconds
     rewarded = _rewarded_photos(photos, job)
     rehearsed = text_only[: round(TEXT_REHEARSED_PER_PHOTO * len(rewarded))]
-    seconds += fit(SelfCritical(objective, Reward(samples)), rewarded + rehearsed, SELF_CRITICAL, job)
+    reward = less_invention(metric_reward(job.reward or CIDER, samples, job.device))
+    seconds += fit(SelfCritical(objective, reward), rewarded + rehearsed, SELF_CRITICAL, job).seconds
     weights = {
         name.removeprefix("decoder.").replace(".default", ""): values.detach().cpu().numpy()
         for name, values in objective.named_parameters()

@@ -6,19 +6,18 @@ from collections.abc import Mapping
 import numpy as np
 
 from core.grammar.forms import base_form
-from core.grammar.tagger import noun_phrases, shipped_tagger
+from core.grammar.tagger import NO_THINGS, noun_phrases, shipped_tagger
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.text import bare_words
 from core.training.studio.examples import Look, Reply
 
-_NO_THINGS = frozenset({"front", "top", "side", "middle", "group", "couple", "bunch", "lot", "picture", "photo"})
 _ODDS_OF_COUNTS = {1: 6, 2: 3, 3: 1.5}
 
 
 def things_named(caption: str) -> list[str]:
     phrases = noun_phrases(bare_words(caption), shipped_tagger().tag(caption))
-    return [phrase for phrase in dict.fromkeys(phrases) if phrase not in _NO_THINGS]
+    return [phrase for phrase in dict.fromkeys(phrases) if phrase not in NO_THINGS]
 
 
 def draw_request(caption: str, style: str | None, objects: float, template: float, dice: random.Random) -> Request:

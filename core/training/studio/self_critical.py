@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mean
 
+import numpy as np
 import torch
-from torch import nn
 
 from core.controls import Decoding
 from core.datasets import Sample
-from core.metrics.cider import Cider
 from core.metrics.objects import compare_objects
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime.torch_runner import TorchRunner
 from core.search import Hypothesis, all_beams
+from core.training.objective import Objective
+from core.training.rewards import Reward
 from core.training.studio.examples import Example, Exchange, Reply, Scene
 from core.training.studio.objective import CaptionAndLook
 
@@ -23,20 +24,17 @@ REWARD_WEIGHT = 3
 INVENTION_PENALTY = 1.0
 """For each absent object named, against a CIDEr of about 1."""
 REHEARSAL_WEIGHT = 0.4
-_END = " endofcaption"  # counted as a word, or captions learn to stop at "with a"
 
 
-class Reward:
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self._cider = Cider.of_references([[caption + _END for caption in sample.captions] for sample in samples])
+def less_invention(reward: Reward) -> Reward:
+    def honest_reward(captions: Sequence[str], samples: Sequence[Sample]) -> np.ndarray:
+        invented = [len(named - present) for named, present in map(compare_objects, captions, samples, strict=True)]
+        return reward(captions, samples) - INVENTION_PENALTY * np.array(invented)
 
-    def __call__(self, caption: str, sample: Sample) -> float:
-        named, present = compare_objects(caption, sample)
-        agreement = self._cider.score(caption + _END, [reference + _END for reference in sample.captions])
-        return agreement - INVENTION_PENALTY * len(named - present)
+    return honest_reward
 
 
-class SelfCritical(nn.Module):
+class SelfCritical(Objective):
     """A photo's plain replies give way to its beams. One of its steered replies stays, so that steering is kept."""
 
     def __init__(self, supervised: CaptionAndLook, reward: Reward) -> None:
@@ -72,7 +70,8 @@ class SelfCritical(nn.Module):
         return all_beams(stepper, DECODING)
 
     def _rewarded(self, beams: Sequence[Hypothesis], scene: Scene) -> list[Reply]:
-        rewards = [self._reward(self.supervised.prompt.decode(beam.tokens), scene.sample) for beam in beams]
+        captions = [self.supervised.prompt.decode(beam.tokens) for beam in beams]
+        rewards = self._reward(captions, [scene.sample] * len(beams)).tolist()
         return [
             Reply(list(beam.tokens), REWARD_WEIGHT * (reward - mean(rewards)))
             for beam, reward in zip(beams, rewards, strict=True)

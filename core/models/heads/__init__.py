@@ -1,0 +1,1 @@
+"""What the papers' models share. Each is a small head over the same frozen encoders, words and projections."""

@@ -1,0 +1,102 @@
+"""Layers that several papers use."""
+
+import torch
+from torch import Tensor, nn
+
+from core.models.heads.basis import Basis
+from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Memory, Size
+from core.models.heads.views import BOXES, WHOLE
+
+CELLS, KEYS, PRESENT = "cells", "keys", "present"
+_PHOTO_DROPOUT = 0.1
+
+
+def projection(before: int, after: int) -> nn.Module:
+    """Of a photo's frozen features."""
+    return nn.Sequential(nn.Linear(before, after), nn.ReLU(), nn.Dropout(_PHOTO_DROPOUT))
+
+
+def present_regions(views: Memory) -> Tensor:
+    return views[BOXES][..., 2] > views[BOXES][..., 0]
+
+
+def by_photo(rows: Tensor, photos: int) -> Tensor:
+    """[photos, captions of each, ...]."""
+    return rows.unflatten(0, (photos, -1))
+
+
+def weighted_sum(weights: Tensor, cells: Tensor) -> Tensor:
+    """[rows, cells] and [photos, cells, width] to [rows, width]."""
+    return (by_photo(weights, len(cells)) @ cells).flatten(0, 1)
+
+
+def additive_scores(score: nn.Module, keys: Tensor, query: Tensor) -> Tensor:
+    """w . tanh(key + query), up to a constant that a softmax ignores. A CPU's sigmoid is four times as quick."""
+    return 2 * score(torch.add(2 * query, keys, alpha=2).sigmoid_())
+
+
+class Attention(nn.Module):
+    """Additive attention (Bahdanau et al., 2015): a cell scores w . tanh(W cell + U query)."""
+
+    def __init__(self, cell: int, query: int, width: int) -> None:
+        super().__init__()
+        self.key, self.query = nn.Linear(cell, width), nn.Linear(query, width, bias=False)
+        self.score = nn.Linear(width, 1, bias=False)
+
+    def remember(self, cells: Tensor, present: Tensor | None = None) -> Memory:
+        return {CELLS: cells, KEYS: self.key(cells)} | ({} if present is None else {PRESENT: present})
+
+    def scores(self, memory: Memory, query: Tensor) -> Tensor:
+        keys = memory[KEYS]
+        scores = additive_scores(self.score, keys[:, None], by_photo(self.query(query), len(keys))[:, :, None])[..., 0]
+        if PRESENT in memory:
+            scores = scores.masked_fill(~memory[PRESENT][:, None], -torch.inf)
+        return scores.flatten(0, 1)
+
+    def forward(self, memory: Memory, query: Tensor) -> tuple[Tensor, Tensor]:
+        """The context, and the weights that made it."""
+        weights = self.scores(memory, query).softmax(dim=-1)
+        return weighted_sum(weights, memory[CELLS]), weights
+
+
+class WholePhoto(nn.Sequential):
+    def __init__(self, basis: Basis, width: int) -> None:
+        super().__init__(nn.Dropout(_PHOTO_DROPOUT), nn.Linear(basis.whole_width, width))
+
+
+class FirstState(nn.Module):
+    """An LSTM's hidden state and cell, from the whole photo."""
+
+    def __init__(self, basis: Basis, size: Size) -> None:
+        super().__init__()
+        self.both = WholePhoto(basis, 2 * size.hidden)
+
+    def forward(self, memory: Memory) -> tuple[Tensor, Tensor]:
+        hidden, cell = self.both(memory[WHOLE]).chunk(2, dim=-1)
+        return hidden.tanh(), cell
+
+
+class ConceptDetector(nn.Module):
+    """The odds that a photo's captions use each of the commonest content words. It is trained first, on its own."""
+
+    def __init__(self, basis: Basis, size: Size) -> None:
+        super().__init__()
+        self.tokens = nn.Buffer(torch.tensor(basis.concepts), persistent=False)
+        self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings[basis.concepts]), persistent=False)
+        self.layers = nn.Sequential(
+            nn.Dropout(2 * _PHOTO_DROPOUT),
+            projection(basis.whole_width, size.hidden),
+            nn.Linear(size.hidden, self.embeddings.shape[1]),
+        )
+        self.bias = nn.Parameter(torch.tensor(basis.word_odds[basis.concepts]) + 4)  # five captions hold e^4 words
+
+    def forward(self, whole: Tensor) -> Tensor:
+        return self.layers(whole) @ self.embeddings.T + self.bias
+
+    @torch.no_grad()
+    def chances(self, whole: Tensor) -> Tensor:
+        return self.eval()(whole).sigmoid()
+
+    def likeliest(self, chances: Tensor, count: int) -> Memory:
+        values, places = chances.topk(min(count, len(self.tokens)))
+        return {CONCEPTS: self.tokens[places], CONCEPT_CHANCES: values}

@@ -1,0 +1,33 @@
+"""What the training loop is given: something to minimise, and how long and how fast to go at it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import nn
+
+
+class Objective(nn.Module):
+    """`forward` turns a batch into named losses. Buffers of one number are running figures, and survive a resume."""
+
+    progress = 0.0
+    """The share of the schedule that is done, kept up to date by the loop."""
+
+    def dev_score(self) -> float | None:
+        """Asked after each epoch; higher is better. With a score, the best epoch is kept and training may end early."""
+        return None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    """Tells the stages of one job apart."""
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.01
+    warm_up: float = 0.03
+    length: Callable[[Any], int] | None = None
+    """Where batches are padded, examples of like length go together."""
+    fewest_steps: int = 0
+    """A small dataset gets more epochs, to reach this many."""

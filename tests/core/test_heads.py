@@ -1,0 +1,197 @@
+"""What the papers' heads share: views of a photo, training, and saved weights."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from core import Steering, StudioError, list_models, load
+from core.caption import Word
+from core.checkpoints import load_checkpoint
+from core.encoders import cache
+from core.encoders.photos import PhotoEncoder, siglip_patches
+from core.images import square_pixels
+from core.images.boxes import coverage, distinct_boxes
+from core.models.heads.evidence import Evidence
+from core.models.heads.head import ATTENTION, PLACE
+from core.models.heads.stepper import HeadStepper
+from core.models.heads.words import WordVocabulary
+from core.models.registry import catalogue, own_folder
+from core.paths import SHIPPED_CHECKPOINTS
+from core.scoring.leaderboard import make_leaderboard
+from core.search.vocabulary import word_spans
+from core.training import loop
+from core.training.heads.paper import REWARDS
+from core.training.job import TrainingJob, run_training
+from tests.core.papers import world
+
+HEADS = [name for name, entry in catalogue().items() if entry.definition]
+CAPTIONS = {"cat": "a walrus sleeps", "rocket": "the tall teapot's spout", "coffee": "two owls hoot"}
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory, examples):
+    folder = tmp_path_factory.mktemp("data") / "tiny"
+    folder.mkdir()
+    images = [{"id": name, "file_name": shutil.copy(examples[name], folder)} for name in CAPTIONS]
+    captions = [{"image_id": name, "caption": caption} for name, caption in CAPTIONS.items()]
+    for split in ("train", "dev"):
+        (folder / f"captions_{split}.json").write_text(json.dumps({"images": images, "annotations": captions}))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def job(dataset):
+    return TrainingJob("show-tell", (dataset,), dataset, epochs=3, device="cpu", basis=dataset.with_name("basis"))
+
+
+@given(st.lists(st.tuples(*[st.floats(0, 0.45)] * 2, *[st.floats(0.5, 1)] * 2), min_size=1, max_size=8))
+def test_a_boxs_coverage_sums_to_one_and_repeats_are_suppressed(rows):
+    boxes = np.array(rows, "f4")
+    assert coverage(boxes, 14).sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert np.array_equal(distinct_boxes(np.vstack([boxes, boxes])), distinct_boxes(boxes))
+
+
+@pytest.mark.parametrize(
+    ("places", "planted", "box"), [("grid", 12, (5, 1, 6, 2)), ("regions", 2, (14 / 3, 0, 7, 7 / 3))]
+)
+def test_planted_attention_lands_on_its_own_part_of_the_photo(places, planted, box):
+    weights = np.eye(49 if places == "grid" else world.REGIONS)[[0, planted]]
+    evidence = Evidence(
+        {ATTENTION: weights, PLACE: weights.argmax(axis=1)}, world.photo(), places, world.BASIS.vocabulary
+    )
+    word = evidence.on_word(Word("dog"), 1)
+    y, x = (np.array(np.unravel_index(word.attention.argmax(), word.attention.shape)) + 0.5) / word.attention.shape
+    assert word.box == pytest.approx(np.divide(box, 7), abs=1e-3)
+    assert word.box.left < x < word.box.right
+    assert word.box.top < y < word.box.bottom
+
+
+def test_a_clitic_stays_with_its_word():
+    vocabulary = WordVocabulary(["a", "dog", "'s", "ball"])
+    tokens = vocabulary.encode("A (dog's) ball.")
+    assert [word for word, _ in word_spans(vocabulary, tokens)] == ["a", "dog's", "ball"]
+    assert vocabulary.spell("a zebra") == []
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_the_search_steps_as_training_does_whatever_the_companions(name):
+    head, photos = world.untrained(name), [world.photo("dog"), world.photo("cow", seed=1)]
+    stepper, tokens = HeadStepper(head, world.look(head, *photos)), world.tokens_of("a cow")[0].numpy()
+    stepper.start()
+    stepper.advance(np.array([0, 1, 1]), np.array([3, 3, tokens[0]]))
+    (stepped,) = stepper.advance(np.array([2]), tokens[1:2]).log_probs
+    led = world.chances(head, world.look(head, photos[1]), "a cow")[2].detach()
+    assert np.allclose(np.exp(stepped[2:]), led[2:], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("mixed", [False, True], ids=["the paper's size", "mixed precision"])
+def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_native_bfloat16", lambda device: mixed)
+    monkeypatch.setattr(loop._Trainer, "save", lambda *_: None)
+    paper, room = world.paper(name), replace(world.room(), training=world.material(2))
+    head = paper.head(world.BASIS, world.SIZE if mixed else paper.paper_size)
+    assert paper.paper_size.hidden > paper.small_size.hidden
+    for stage in paper.stages:
+        before = torch.nn.utils.parameters_to_vector(head.parameters()).detach()
+        schedule = replace(stage.schedule, warm_up=0, weight_decay=0)
+        classroom = replace(room, reward=lambda texts, _: np.arange(len(texts))) if stage == REWARDS else room
+        loop.fit(
+            stage.objective(head, classroom),
+            room.training.examples,
+            schedule,
+            TrainingJob(name, (), tmp_path, epochs=1, device="cpu"),
+        )
+        after = torch.nn.utils.parameters_to_vector(head.parameters())
+        assert after.isfinite().all()
+        assert not torch.equal(before, after)
+
+
+def test_a_users_head_learns_their_captions_and_is_known_by_name(job, examples):
+    run_training(replace(job, model="up-down", output=own_folder("up-down"), epochs=40, basis=None))
+    try:
+        assert [(own.name, own.family) for own in list_models()[len(catalogue()) :]] == [
+            ("my-up-down", "Trained by you")
+        ]
+        captions = load("my-up-down", "cpu").caption_all(examples[name] for name in CAPTIONS)
+        assert [caption.text.lower() for caption in captions] == list(CAPTIONS.values())
+        with pytest.raises(StudioError, match="does not know how to spell 'zebra'"):
+            load("my-up-down", "cpu").check(Steering(["zebra"]))
+        card = (own_folder("up-down") / "README.md").read_text(encoding="utf-8")
+        assert "caption-studio train up-down --data tiny --epochs 40 --seed 0" in card
+        board = make_leaderboard(job.data[0], "dev", ["show-tell", "my-up-down"], "cpu")
+        assert [own.model for own in board.standings] == ["my-up-down", "show-tell"]
+        assert "3 photos of tiny" in board.table()
+    finally:
+        shutil.rmtree(own_folder("up-down"))
+
+
+@pytest.mark.parametrize(("name", "killed_at"), [("sat-hard", 2), ("professor-forcing", 2), ("scst-fc", 4)])
+def test_training_killed_midway_resumes_to_the_same_weights(name, killed_at, job, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", 0)
+    run_training(replace(job, model=name, output=tmp_path / "whole"))
+    step, taken = loop._Trainer.step, []
+
+    def dying(*arguments):
+        taken.append(None)
+        if len(taken) == killed_at + 1:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(loop._Trainer, "step", dying)
+    with pytest.raises(KeyboardInterrupt):
+        run_training(killed := replace(job, model=name, output=tmp_path / "killed"))
+    run_training(killed)
+    assert len(taken) == 1 + job.epochs * len(world.paper(name).stages)
+    assert load_checkpoint(killed.output).digest == load_checkpoint(tmp_path / "whole").digest
+
+
+def test_a_reward_adds_a_self_critical_stage_and_a_head_needs_its_own_basis(job, tmp_path):
+    run_training(replace(job, output=tmp_path / "head", reward="rouge-l", size="paper", basis=tmp_path / "basis"))
+    assert load_checkpoint(tmp_path / "head").settings["budget"]["epochs"] == {"captions": 3, "rewards": 3}
+    shutil.copy(SHIPPED_CHECKPOINTS / "basis" / "weights.safetensors", tmp_path / "basis")
+    with pytest.raises(StudioError, match="is not the basis that"):
+        load(tmp_path / "head")
+
+
+def test_faults_in_a_job_are_named_before_training(job, tmp_path):
+    dataset = shutil.copytree(job.data[0], tmp_path / "data")
+    listing = json.loads((dataset / "captions_dev.json").read_text())
+    listing["images"][0]["file_name"] = "gone.jpg"
+    (dataset / "captions_dev.json").write_text(json.dumps(listing))
+    faults = {"no photo called gone.jpg": {"data": (dataset,)}, "Unknown reward 'fun'": {"reward": "fun"}}
+    for cause, change in (faults | {"show-tell cannot use --text": {"text": dataset}}).items():
+        with pytest.raises(StudioError, match=cause):
+            run_training(replace(job, output=tmp_path / "out", **change))
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_each_encoder_runs_once_for_a_photo_and_only_when_a_head_needs_it(monkeypatch):
+    ran, photo = [], Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 17)
+    monkeypatch.setattr(
+        "core.encoders.photos.square_pixels", lambda *given: ran.append(given[1]) or square_pixels(*given)
+    )
+    for name in ("show-tell", "sat-soft", "adaptive"):
+        load(name, "cpu").caption(photo)
+    assert ran == [224]
+    for name in HEADS:
+        load(name, "cpu").caption(photo)
+    assert ran == [224, 256]
+
+
+def test_the_feature_cache_notices_a_changed_photo_or_encoder(tmp_path, examples):
+    encoder, photo = siglip_patches("cpu"), tmp_path / "photo.jpg"
+    files = [
+        cache.cached_file(encoder, shutil.copy(examples[name], photo), tmp_path) for name in ("cat", "rocket", "cat")
+    ]
+    assert files[0] == files[2] != files[1]
+    retrained = PhotoEncoder(replace(encoder.network, revision="another"), 224, "cpu")
+    retrained._runner = encoder._runner
+    assert cache.cached_file(retrained, photo, tmp_path) not in files
