@@ -11,42 +11,39 @@ import gradio as gr
 
 from annotations.database import Database
 from annotations.quick import QUICK_TASK
-from app.studies.creating import EXAMPLES
-from app.web.desk import Desk, Message
-from app.web.judges import NO_JUDGE, judge_choice
+from app.web.desk import Desk
 from app.web.loading import Models
+from app.web.menus import NO_JUDGE, fresh_menu, judge_choice
+from app.web.widgets import EXAMPLE_PHOTOS, QUIET, Message, example_gallery, stamped, widget, wire_to
 from core import Decoding, StudioError
 from core.controls import MAX_TOKENS
 from core.grammar.tags import TAG_NAMES
 from core.images import MAX_BYTES
 
-_STATIC = Path(__file__).parent / "static"
-_EXAMPLES = sorted(EXAMPLES.glob("*.jpg"))
-_QUIET = {"show_progress": "hidden", "api_visibility": "private", "trigger_mode": "multiple"}
-_WRITING = {**_QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
-_GROUNDING = {**_QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
+_WRITING = {**QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
+_GROUNDING = {**QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
 
 type Handler = Callable[..., Iterator[Message]]
 
 
 def caption_tab(models: Models, database: Database | None) -> None:
     """Without a database, as for a guest, there is no quick rating."""
-    desk = gr.State(Desk())  # Gradio gives each visitor a copy
+    desk = gr.State(Desk(models.entry))  # Gradio gives each visitor a copy
     with gr.Row(elem_id="caption-tab"):
         with gr.Column(scale=9, min_width=320):
-            viewer = _widget("viewer", f"mountViewer(element, trigger); mountPhotoSources(element, {MAX_BYTES});")
-            # Users' text travels as this component's value and never enters a template, where it would be run.
-            wire = gr.HTML(html_template="", js_on_load="watch('value', () => tellViewer(props.value))", elem_id="wire")
+            viewer = widget("viewer", f"mountViewer(element, trigger); mountPhotoSources(element, {MAX_BYTES});")
+            wire = wire_to("tellViewer")
             sentence = gr.Textbox(
                 label="Edit the sentence, or type your own", max_lines=4, submit_btn="Ground", elem_id="sentence"
             )
             if database:
                 choices = json.dumps(QUICK_TASK.choices(QUICK_TASK.criteria[0]))
-                rating = _widget("quick-rating", f"mountQuickRating(element, trigger, {choices});")
+                rating = widget("quick-rating", f"mountQuickRating(element, trigger, {choices});")
         with gr.Column(scale=5, min_width=300):
             upload, examples = _photo_sources()
-            panel = _widget(
-                "steering", f"mountSteering(element, trigger, ...{json.dumps([TAG_NAMES, models.styles])});"
+            model = fresh_menu(lambda: models.offered(own_too=bool(database)), value=models.name, label="Model")
+            panel = widget(
+                "steering", f"mountSteering(element, trigger, ...{json.dumps([TAG_NAMES, models.entry.styles])});"
             )
             settings = _decoding_settings()
             judge = judge_choice("Rank other captions by a judge", NO_JUDGE, trained_too=bool(database))
@@ -60,8 +57,13 @@ def caption_tab(models: Models, database: Database | None) -> None:
         yield from write(desk, *values)
 
     def write_example(desk: Desk, choice: gr.SelectData, *values: Any) -> Iterator[Message]:
-        desk.open(_EXAMPLES[choice.index])
+        desk.open(EXAMPLE_PHOTOS[choice.index])
         yield from write(desk, *values)
+
+    def switch(desk: Desk, name: str, *values: Any) -> Iterator[Message]:
+        if name != desk.model.name:
+            desk.switch(name)
+            yield from write(desk, *values) if desk.work else ()
 
     def steer(desk: Desk, change: gr.EventData, *values: Any) -> Iterator[Message]:
         desk.steer(models, str(change.control), str(change.value))
@@ -92,25 +94,21 @@ def caption_tab(models: Models, database: Database | None) -> None:
         listen(upload.upload, write_upload, [upload, *settings], _WRITING),
         listen(examples.select, write_example, settings, _WRITING),
         listen(again.click, write, settings, _WRITING),
+        listen(model.change, switch, [model, *settings], _WRITING),
         listen(panel.submit, steer, settings, _WRITING),
-        listen(panel.select, choose, [], _QUIET),
-        listen(sentence.submit, type_sentence, [sentence], _QUIET),
+        listen(panel.select, choose, [], QUIET),
+        listen(sentence.submit, type_sentence, [sentence], QUIET),
     ):
         listen(new_sentence.then, finish, [], _GROUNDING)
     listen(panel.expand, offer, [judge, *settings], _WRITING)
-    listen(viewer.download, download, [], _QUIET)
+    listen(viewer.download, download, [], QUIET)
     if database:
 
         def rate(desk: Desk, given: gr.EventData) -> Iterator[Message]:
             desk.rate(database, given.caption, given.score)
             yield desk.view()
 
-        listen(rating.select, rate, [], _QUIET)
-
-
-def _widget(name: str, script: str) -> Any:
-    template = (_STATIC / f"{name}.html").read_text(encoding="utf-8")
-    return gr.HTML(html_template=template, js_on_load=script, apply_default_css=False)
+        listen(rating.select, rate, [], QUIET)
 
 
 def _photo_sources() -> tuple[Any, Any]:
@@ -120,17 +118,7 @@ def _photo_sources() -> tuple[Any, Any]:
         )
         gr.Button("Paste", size="md", min_width=70).click(None, js="() => photoSources.paste()")
         gr.Button("Webcam", size="md", min_width=70).click(None, js="() => photoSources.webcam()")
-    examples = gr.Gallery(
-        [str(path) for path in _EXAMPLES],
-        label="Or try an example",
-        columns=len(_EXAMPLES),
-        object_fit="cover",
-        allow_preview=False,
-        interactive=False,
-        buttons=[],
-        elem_id="examples",
-    )
-    return upload, examples
+    return upload, example_gallery("examples")
 
 
 def _decoding_settings() -> list[Any]:
@@ -154,13 +142,8 @@ def _answering(handler: Handler) -> Callable[..., Iterator[tuple[Message, Any]]]
         try:
             for message in handler(desk, *arguments):
                 is_new = message.get("state") == "grounding"
-                yield _stamped(message), message["caption"]["caption"] if is_new else gr.skip()
+                yield stamped(message), message["caption"]["caption"] if is_new else gr.skip()
         except StudioError as error:
-            yield _stamped(desk.view() | {"error": str(error)}), gr.skip()
+            yield stamped(desk.view() | {"error": str(error)}), gr.skip()
 
     return answer
-
-
-def _stamped(message: Message) -> Message:
-    """Gradio passes on only changes, so a repeated message has to differ."""
-    return message | {"stamp": uuid4().hex}

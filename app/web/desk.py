@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
@@ -16,23 +14,15 @@ from app.studies.keeping import keep_photo
 from app.web.downloads import figure_file, json_file, preview_url
 from app.web.loading import Models
 from app.web.steering import changed
+from app.web.uploads import decoded, one_decode_at_a_time
+from app.web.widgets import Message
 from core import Caption, Decoding, Steering, StudioError
 from core.grounding.grounder import as_caption
-from core.images import load_photo
+from core.models.registry import ModelEntry, describe
 from core.sight import Detection
 
-type Message = dict[str, Any]
-"""For the page's scripts. Each holds the whole view, since a slow browser may skip some."""
-
 _MORE_CAPTIONS = 5
-_one_decode_at_a_time = threading.Lock()  # the largest photos take a gigabyte each
 _one_change_at_a_time = threading.Lock()
-
-
-@lru_cache(maxsize=4)
-def _decoded(path: Path) -> Image.Image:
-    """Gradio names an upload's folder by its content, so a path never changes its picture."""
-    return load_photo(path, path.name)
 
 
 @dataclass
@@ -47,8 +37,7 @@ class Photo:
     """The scores of `others`, where a judge has ranked them."""
 
     def load(self) -> Image.Image:
-        with _one_decode_at_a_time:
-            return _decoded(self.path)
+        return decoded(self.path)
 
 
 @dataclass
@@ -62,7 +51,8 @@ class Work:
 class Desk:
     """Each new sentence replaces `work`. An action that finds its own work replaced has been overtaken, and stops."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: ModelEntry) -> None:
+        self.model = model
         self.work: Work | None = None
         self.steering = Steering()
 
@@ -74,6 +64,8 @@ class Desk:
             "photo": photo.preview,
             "caption": work.caption and work.caption.to_dict(),
             "state": work.state,
+            "abilities": self.model.abilities,
+            "styles": self.model.styles,
             "score": work.score,
             "steering": self.steering.to_dict(),
             "plain": photo.plain and photo.plain.text,
@@ -89,8 +81,14 @@ class Desk:
         photo.preview = preview_url(photo.load())
         self.work, self.steering = Work(photo), replace(self.steering, objects=())
 
+    def switch(self, model: str) -> None:
+        """Controls and offers belong to one model."""
+        self.model, self.steering = describe(model), Steering()
+        if self.work:
+            self.work = Work(replace(self.work.photo, plain=None, shapes=[], others=[], judged={}))
+
     def steer(self, models: Models, control: str, value: str) -> None:
-        captioner = models.captioner()
+        captioner = models.captioner(self.model.name)
         with _one_change_at_a_time:
             steering = changed(self.steering, control, value)
             captioner.check(steering)
@@ -101,7 +99,7 @@ class Desk:
         steering = self.steering
         yield self.view()
         try:
-            for draft in models.captioner().stream(work.photo.load(), steering, decoding):
+            for draft in models.captioner(self.model.name).stream(work.photo.load(), steering, decoding):
                 if self.work is not work:
                     yield self.view()  # Gradio ends by repeating the last message, which must not be the stale one
                     return
@@ -129,7 +127,7 @@ class Desk:
         photo = work.photo
         try:
             if photo.plain is None and work.caption.steering != Steering():
-                photo.plain = models.captioner().caption(photo.load())
+                photo.plain = models.captioner(self.model.name).caption(photo.load())
             work.caption = models.sight(photo.load()).ground(work.caption)
         finally:
             work.state = "done"
@@ -139,7 +137,7 @@ class Desk:
             yield self.view()
 
     def offer(self, models: Models, kind: str, decoding: Decoding, judge: str | None) -> None:
-        photo, captioner = self._current().photo, models.captioner()
+        photo, captioner = self._current().photo, models.captioner(self.model.name)
         if kind == "shapes":
             photo.shapes = captioner.suggest_templates(photo.load())
             return
@@ -161,7 +159,7 @@ class Desk:
         work = self._current()
         if (caption := work.caption) is None or caption.text != sentence or work.state == "writing":
             raise StudioError("The caption changed before the rating arrived, so it was not saved")
-        with _one_decode_at_a_time:
+        with one_decode_at_a_time:
             photo = keep_photo(work.photo.path.name, work.photo.path)
         steering = caption.steering.to_dict() or None
         rate_quickly(database, photo, Credit(caption.model or "typed", sentence, not caption.model, steering), score)

@@ -9,6 +9,7 @@ import numpy as np
 
 from annotations.database import Database
 from annotations.study import study_names
+from app.web.making import typed_folder
 from app.web.notices import PRIVATE, explained, notice
 from app.web.pictured import pictured_entry, pictured_list
 from core import StudioError
@@ -69,12 +70,14 @@ def _offered_metrics() -> list[str]:
 
 
 def _score(results: list[str] | None, references: str | None, metrics: list[str], folder: str) -> str:
-    photos = Path(text).expanduser() if (text := folder.strip().strip('"')) else None
+    photos = next(iter(typed_folder(folder)), None)
     if not results or not (references or photos) or not metrics:
         raise StudioError("Choose results, their references or photos, and at least one metric")
     index = PhotoIndex([photos]) if photos else None
     pairing = pair_files([*map(Path, results)], Path(references) if references else None)
-    evaluation = evaluate(pairing.with_photos(photos) if photos and any(map(is_learned, metrics)) else pairing, metrics)
+    evaluation = evaluate(
+        pairing.with_photos(photos, index) if photos and any(map(is_learned, metrics)) else pairing, metrics
+    )
     parts = [notice(evaluation.failures, "alert")] if evaluation.failures else []
     parts += [notice([note])] if (note := unscored_note(evaluation.pairing)) else []
     parts.append(f'<div class="scrolls">{scores_table(evaluation, "html")}</div>')

@@ -2,40 +2,45 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from html import escape
 
 import gradio as gr
+from cachetools import cached
 from PIL import Image
 
-from core import Steering, StudioError, load
+from core import ControlError, Steering, StudioError, load
 from core.models.captioner import Captioner
-from core.models.registry import find_checkpoint
+from core.models.registry import catalogue, describe, list_models, weights_id
 from core.progress import work_in_progress
 from core.sight import Sight, look_at
 
-
-class Lazy[Model]:
-    """Loads on the first call, while other callers wait. After a failure, the next call tries again."""
-
-    def __init__(self, loader: Callable[[], Model]) -> None:
-        self._loader, self._lock = loader, threading.Lock()
-        self._model: Model | None = None
-
-    def __call__(self) -> Model:
-        with self._lock:
-            if self._model is None:
-                self._model = self._loader()
-            return self._model
+_BLANK = Image.new("RGB", (8, 8))
 
 
 class Models:
-    def __init__(self, name: str, device: str) -> None:
-        self.styles: list[str] = find_checkpoint(name).settings["styles"]  # a mistyped name fails here, not in the page
-        self.name, self._device = name, device
-        self.captioner: Lazy[Captioner] = Lazy(lambda: load(name, device))
+    def __init__(self, name: str, device: str, prompt: str | None = None) -> None:
+        """`name` is the model that the page opens on, and `prompt` is for it alone."""
+        self.entry = describe(name)  # a mistyped name fails here, not in the page
+        self.name, self._device, self._prompt = name, device, prompt
+        self._loaded_once = cached({}, condition=threading.Condition())(self._load)
         self.settled = threading.Event()
         self.problem = ""
+
+    def offered(self, own_too: bool = True) -> list[str]:
+        entries = list_models() if own_too else catalogue().values()
+        return list(dict.fromkeys([self.name, *(entry.name for entry in entries)]))
+
+    def captioner(self, name: str | None = None) -> Captioner:
+        """Loads on the first call, while other callers wait. After a failure, the next call tries again."""
+        name = name or self.name
+        return self._loaded_once(name, None if name in catalogue() else weights_id(name))
+
+    def _load(self, name: str, weights: str | None) -> Captioner:
+        captioner = load(name, self._device, self._prompt if name == self.name else None)
+        captioner.encode(_BLANK)  # starts its encoders, or the first photo's time would count that
+        return captioner
 
     def sight(self, photo: Image.Image) -> Sight:
         return look_at(photo, self._device)
@@ -51,12 +56,12 @@ class Models:
         threading.Thread(target=self._warm, daemon=True).start()
 
     def _warm(self) -> None:
-        blank = Image.new("RGB", (8, 8))
         try:
-            self.captioner().caption(blank)
-            self.sight(blank).ground("a")
-            self.sight(blank).labels()
-            self.captioner().check(Steering(["dog"], "DET ADJ NOUN VERB"))
+            self.captioner().caption(_BLANK)
+            self.sight(_BLANK).ground("a")
+            self.sight(_BLANK).labels()
+            with suppress(ControlError):
+                self.captioner().check(Steering(["dog"], "DET ADJ NOUN VERB"))
         except StudioError as error:
             self.problem = str(error)
         finally:

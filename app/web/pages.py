@@ -1,23 +1,31 @@
-"""The studio's two Gradio pages: the owner's, and a guest's, which can only caption."""
+"""The studio's two Gradio pages: the owner's, and a guest's, which can only caption and compare."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import gradio as gr
 from fastapi import FastAPI
 
 from annotations.database import Database
 from app.web.caption_tab import caption_tab
+from app.web.compare_tab import compare_tab
 from app.web.evaluate_tab import evaluate_tab
 from app.web.loading import Models, loading_banner
 from app.web.rate_tab import rate_tab
 from app.web.studies_tab import studies_tab
+from app.web.widgets import STATIC
 from core.images import MAX_BYTES
 
-STATIC = Path(__file__).parent / "static"
-_SCRIPTS = ("elements.js", "heatmap.js", "viewer.js", "photo-sources.js", "steering.js", "quick-rating.js")
-_STYLES = ("studio.css", "steering.css", "studies.css")
+_SCRIPTS = (
+    "elements.js",
+    "heatmap.js",
+    "viewer.js",
+    "photo-sources.js",
+    "steering.js",
+    "quick-rating.js",
+    "compare.js",
+)
+_STYLES = ("studio.css", "steering.css", "studies.css", "compare.css")
 _HOUR = 3600
 _NEEDS_THE_KEY = (
     "<p class='empty'>This tab needs the owner's key. Open the link that <code>caption-studio serve</code> printed, "
@@ -55,6 +63,8 @@ def _page(models: Models | None, database: Database | None = None) -> Iterator[g
             if models:
                 with gr.Tab("Caption", id="caption"):
                     caption_tab(models, database)
+                with gr.Tab("Compare") as tab:
+                    compare_tab(models, database, tab.select)
             yield page
 
 

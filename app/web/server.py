@@ -14,10 +14,10 @@ from annotations.database import Database
 from app.web.access import OWNER_PATH, RATER_PATH, Gate, locked_page, owner_key
 from app.web.exports import EXPORT_PATH, export_route
 from app.web.loading import Models
-from app.web.pages import STATIC, guest_page, mount_page, owner_page
+from app.web.pages import guest_page, mount_page, owner_page
 from app.web.rater_app import rater_app
+from app.web.widgets import STATIC
 from core import StudioError
-from core.runtime import resolve_device
 
 # A rater's request waits this long for a busy thread after each query. Python's own 5 ms adds up.
 _THREAD_SWITCH_SECONDS = 0.0005
@@ -37,8 +37,7 @@ def build_app(database: Database, models: Models | None, key: str) -> Gate:
     return Gate(app, key)
 
 
-def run_server(host: str, port: int, model: str | None, device: str, db: str | None, open_browser: bool) -> None:
-    models = Models(model, resolve_device(device)) if model else None
+def run_server(host: str, port: int, models: Models | None, db: str | None, open_browser: bool) -> None:
     key = owner_key()
     app = build_app(Database(db), models, key)
     listener = _listen(host, port)

@@ -12,6 +12,7 @@ from annotations.raters import personal_path, set_excluded
 from annotations.schema import Origin
 from annotations.study import Study, reading, study_names, writing
 from app.web.loading import Models
+from app.web.making import Maker
 from app.web.notices import PRIVATE, explained, notice
 from app.web.study_forms import study_forms
 
@@ -25,8 +26,8 @@ def studies_tab(database: Database, models: Models | None, opened: Any) -> None:
                 refresh = gr.Button("Refresh", size="md", scale=0, min_width=100)
             results = gr.HTML(elem_id="study-results", elem_classes="study-page")
         with gr.Column(scale=5, min_width=300):
-            made = gr.State("")
-            creations = study_forms(database, models, made)
+            maker = Maker(database, models)
+            creations = study_forms(maker, database, models)
             with gr.Accordion("Links for raters", open=False, visible=False) as link_panel:
                 links, link_changes = _link_controls(database, chosen)
             with gr.Accordion("Exclude a rater", open=False, visible=False) as rater_panel:
@@ -59,7 +60,7 @@ def studies_tab(database: Database, models: Models | None, opened: Any) -> None:
     for event in (opened, refresh.click, chosen.input, *(change.then for change in link_changes + rater_changes)):
         event(explained(show, results), chosen, **view)
     for creation in creations:
-        creation.then(explained(show_made, results), [made, chosen], **view)
+        creation.then(explained(show_made, results), [maker.made, chosen], **view)
 
 
 def _link_controls(database: Database, chosen: Any) -> tuple[Any, list[Any]]:

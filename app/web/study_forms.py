@@ -1,9 +1,5 @@
 """The forms that make a study: the starter, a new one, and an import."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +8,15 @@ import gradio as gr
 from annotations.database import Database
 from annotations.errors import StudyError
 from annotations.rating_files import FLICKR8K_CAPTIONS
-from annotations.study import Settings, study_names
+from annotations.study import Settings
 from annotations.tasks import make_task
 from app.studies.creating import Draft, Request, starter_request
 from app.studies.importing import import_file
-from app.web.judges import judge_choice
 from app.web.loading import Models
+from app.web.making import Job, Maker, Values, typed_folder
+from app.web.menus import fresh_menu, judge_choice
 from app.web.notices import PRIVATE, explained, notice
-from core import load
 from core.metrics.saved import JUDGE
-from core.models.captioner import Captioner
 
 _TASKS = {
     "Overall quality, 1 to 5": "overall",
@@ -32,65 +27,16 @@ _TASKS = {
     "Write a caption in English": "write-english",
     "Write a caption in Japanese": "write-japanese",
 }
-_STARTER = "Starter study"
-
-type Values = dict[Any, Any]
-"""What each of a form's fields holds."""
 
 
-@dataclass
-class Job:
-    """One visitor's long work. Gradio cannot stop a running function, so it looks here between photos."""
-
-    cancelled: bool = False
-
-    def cancel(self) -> None:
-        self.cancelled = True
-
-    def track(self, steps: Iterator, total: int, description: str) -> Iterator:
-        progress = gr.Progress()
-        for done, step in enumerate(steps, 1):
-            if self.cancelled:
-                raise StudyError("Cancelled. No study was changed")
-            progress((done, total), description, unit="photos")
-            yield step
-
-
-def study_forms(database: Database, models: Models | None, made: Any) -> list[Any]:
-    """Returns the events that make a study. Each leaves its name in `made`."""
-    job = gr.State(Job())
-
-    def create(name: str, request: Request, job: Job) -> list[str]:
-        def captioner(model: str) -> Captioner:
-            return models.captioner() if models and model == models.name else load(model)
-
-        draft = Draft(request)
-        draft.create(database, name, cache(captioner), job.track)
-        return [f"Made {name.strip()}. Send its link to your raters.", *draft.preview()]
-
-    def wire(button: Any, fields: set[Any], action: Callable[[Values, Job], tuple[str, list[str]]]) -> Any:
-        cancel, outcome = gr.Button("Cancel", size="md", visible=False), gr.HTML(elem_classes="outcome")
-
-        def run(values: Values) -> Values:
-            values[job].cancelled = False
-            name, lines = action(values, values[job])
-            return {made: name.strip(), outcome: notice(lines)}
-
-        cancel.click(Job.cancel, job, **PRIVATE)
-        begun = button.click(
-            lambda: (gr.update(visible=True), "", notice(["Working…"])), None, [cancel, made, outcome], **PRIVATE
-        )
-        options = PRIVATE | {"show_progress": "full", "show_progress_on": outcome}
-        done = begun.then(explained(run, outcome), {job, *fields}, [made, outcome], **options)
-        return done.then(lambda: gr.update(visible=False), None, cancel, **PRIVATE)
+def study_forms(maker: Maker, database: Database, models: Models | None) -> list[Any]:
+    """Returns the events that make a study."""
 
     def starter(values: Values, job: Job) -> tuple[str, list[str]]:
-        with database.reading() as connection:
-            taken = study_names(connection)
-        name = next(name for n in count(1) if (name := _STARTER if n == 1 else f"{_STARTER} {n}") not in taken)
-        return name, create(name, starter_request(models.name if models else None), job)
+        name = maker.unused_name("Starter study")
+        return name, maker.create(name, starter_request(models.name if models else None), job)
 
-    events = [wire(gr.Button("Make a starter study from the examples", size="md"), set(), starter)]
+    events = [maker.wire(gr.Button("Make a starter study from the examples", size="md"), set(), starter)]
     with gr.Accordion("New study", open=False, elem_id="new-study"):
         new = _NewStudy(models)
         with gr.Row():
@@ -100,11 +46,13 @@ def study_forms(database: Database, models: Models | None, made: Any) -> list[An
         preview.click(previewed, new.fields(), plan, **PRIVATE)
         button.click(lambda: "", None, plan, **PRIVATE)
         events.append(
-            wire(button, new.fields(), lambda v, job: (v[new.name], create(v[new.name], new.request(v), job)))
+            maker.wire(
+                button, new.fields(), lambda v, job: (v[new.name], maker.create(v[new.name], new.request(v), job))
+            )
         )
     with gr.Accordion("Import ratings", open=False, elem_id="import-ratings"):
         form = _Import(database)
-        events.append(wire(gr.Button("Import", variant="primary", size="md"), form.fields(), form.run))
+        events.append(maker.wire(gr.Button("Import", variant="primary", size="md"), form.fields(), form.run))
     return events
 
 
@@ -117,8 +65,7 @@ class _Form:
         self.folder = gr.Textbox("", label="Or a folder of photos on the server's computer")
 
     def _photos(self, values: Values) -> list[Path]:
-        folder = values[self.folder].strip().strip('"')
-        return [*map(Path, values[self.uploads] or ()), *([Path(folder).expanduser()] if folder else [])]
+        return [*map(Path, values[self.uploads] or ()), *typed_folder(values[self.folder])]
 
 
 class _NewStudy(_Form):
@@ -126,8 +73,15 @@ class _NewStudy(_Form):
         self.name = gr.Textbox("", label="Name")
         self.task = gr.Dropdown(list(_TASKS.items()), value="overall", label="Task")
         self._ask_for_photos("Photos")
-        systems = [models.name, *(f"{models.name}@{style}" for style in models.styles)] if models else []
+        systems = [models.name, *(f"{models.name}@{style}" for style in models.entry.styles)] if models else []
         self.models = gr.CheckboxGroup(systems, label="Models to rate", visible=bool(models))
+        self.more_models = fresh_menu(
+            lambda: models.offered()[1:] if models else [],
+            value=[],
+            multiselect=True,
+            label="More models",
+            visible=bool(models),
+        )
         self.results = gr.File(label="Results files, each named after its system", file_count="multiple", height=100)
         self.references = gr.File(label="Human references", height=100)
         with gr.Row():
@@ -158,7 +112,7 @@ class _NewStudy(_Form):
             self._photos(values),
             make_task(values[self.task], criteria, *wording, values[self.mark_words]),
             Settings(values[self.raters] or 0, values[self.gold_every] or 0, seed=values[self.seed] or 0),
-            values[self.models] or (),
+            [*values[self.models], *values[self.more_models]],
             [(None, Path(path)) for path in values[self.results] or ()],
             values[self.references] and Path(values[self.references]),
             values[self.gold] and Path(values[self.gold]),

@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from annotations.database import Database
-from app.web.loading import Lazy, Models
+from app.web.loading import Models
 from app.web.server import build_app
 from core.images import MAX_BYTES
 from core.progress import Bar
@@ -196,16 +196,16 @@ def test_the_servers_files_stay_private(visit, server, examples):
     assert (config["max_file_size"], config["analytics_enabled"], config["run_history"]) == (MAX_BYTES, False, False)
 
 
-def test_the_page_works_and_shows_progress_while_a_model_is_slow(visit, examples, studio):
+def test_the_page_works_and_shows_progress_while_a_model_is_slow(visit, examples, studio, monkeypatch):
     arrived = threading.Event()
 
-    def download_slowly():
+    def download_slowly(*_):
         with Bar(total=4, initial=1, desc="Downloading the captioner"):
             arrived.wait(120)
         return studio
 
+    monkeypatch.setattr("app.web.loading.load", download_slowly)
     models = Models("studio", "cpu")
-    models.captioner = Lazy(download_slowly)
     models.load_in_background()
     listener = socket.create_server(("127.0.0.1", 0))
     running = uvicorn.Server(uvicorn.Config(build_app(Database(), models, "key"), timeout_graceful_shutdown=1))

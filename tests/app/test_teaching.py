@@ -18,6 +18,7 @@ from annotations.tasks import make_task
 from app.studies.creating import Draft, Request
 from app.studies.keeping import keep_photo
 from app.studies.teaching import Teaching
+from core import load
 from core.errors import MetricError
 from core.judge.judge import Judge
 from core.metrics.saved import learned_metrics
@@ -129,6 +130,14 @@ def test_a_critic_learns_who_wrote_a_studys_captions(study, home_database):
     outcome, verdict = Teaching(study(make_task("human-or-machine"))[0], "ours").run(home_database)
     assert verdict.endswith("Saved as critique:ours."), outcome.table()
     assert "critique:ours" in learned_metrics("critique")
+
+
+def test_a_head_trains_on_the_captions_that_people_wrote(study, tmp_path):
+    name, _ = study(make_task("human-or-machine"))
+    trained = command("train", "show-tell", "--study", name, "--epochs", 1, "--output", tmp_path)
+    assert trained.stdout.strip() == str(tmp_path), trained.stderr
+    words = set(load(tmp_path).vocabulary.words)
+    assert ("sits" in words, "middle" in words) == (True, False)
 
 
 def test_a_study_that_a_judge_picked_reports_no_system_means(study, home_database):

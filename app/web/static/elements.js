@@ -15,5 +15,9 @@ function fill(container, data, build) {
   if (focused >= 0) (container.children[focused] ?? container.lastElementChild)?.focus();
 }
 
+function placeBox(element, [left, top, right, bottom]) {
+  element.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
+}
+
 const onMessage = (receive) => addEventListener("studio-message", (event) => event.detail && receive(event.detail));
 const tellViewer = (message) => dispatchEvent(new CustomEvent("studio-message", { detail: message }));

@@ -19,6 +19,7 @@ function mountSteering(element, trigger, tagNames, styleNames) {
     if (before.template !== view.steering.template) draft = view.steering.template?.split(" ") ?? [];
     // What was typed stays in its field until the server has accepted it.
     if (JSON.stringify(before) !== JSON.stringify(view.steering)) find("form.sent")?.reset();
+    for (const part of element.querySelectorAll("[data-needs]")) part.hidden = !view.abilities.includes(part.dataset.needs);
     showObjects();
     showStyles();
     showShape();
@@ -45,14 +46,14 @@ function mountSteering(element, trigger, tagNames, styleNames) {
     fill(document.querySelector(".viewer .boxes"), boxes.map((found) => [found, guiding().includes(found.label)]), boxButton);
   }
 
-  function boxButton([{ label, box: [left, top, right, bottom] }, on]) {
+  function boxButton([{ label, box }, on]) {
     const button = make("button", { ariaPressed: on, onclick: () => toggleObject(label) }, make("span", { textContent: label }));
-    button.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
+    placeBox(button, box);
     return button;
   }
 
   function showStyles() {
-    const styles = ["", ...styleNames].map((style) => [style, style === (view.steering.style ?? "")]);
+    const styles = ["", ...(view.styles ?? styleNames)].map((style) => [style, style === (view.steering.style ?? "")]);
     fill(find(".styles"), styles, ([style, on]) => chip(style || "plain", on, () => change("style", style)));
   }
 
@@ -67,8 +68,9 @@ function mountSteering(element, trigger, tagNames, styleNames) {
     fill(find(".draft"), draft, (tag, index) => tagChip(tag, () => editDraft(draft.toSpliced(index, 1))));
     find(".apply").disabled = !draft.length || draft.join(" ") === view.steering.template;
     find(".shape [data-control=template]").disabled = !view.steering.template;
-    if (find(".shape").open && view.state === "done" && !view.shapes.length && shapesAskedFor !== view.photo) {
-      shapesAskedFor = view.photo;
+    const subject = `${view.caption?.model} ${view.photo}`;
+    if (find(".shape").open && !find(".shape").hidden && view.state === "done" && !view.shapes.length && shapesAskedFor !== subject) {
+      shapesAskedFor = subject;
       ask("shapes");
     }
   }

@@ -11,13 +11,15 @@ function mountViewer(element, trigger) {
   const fileButtons = element.querySelectorAll("[data-file]");
 
   let caption = null;
+  let abilities = [];
   let preferredKind = "attention";
   let hovered = null;
   let pinned = null;
 
   const words = () => caption?.words ?? [];
   const typed = () => caption !== null && caption.model === null;
-  const kind = () => (typed() ? "grounding" : preferredKind);
+  const attends = () => !typed() && abilities.includes("attention");
+  const kind = () => (attends() ? preferredKind : "grounding");
   const hasMaps = () => Boolean(words()[0]?.[kind()]);
 
   function receive(message) {
@@ -34,7 +36,7 @@ function mountViewer(element, trigger) {
     if (!message.photo) return;
     if (photo.getAttribute("src") !== message.photo) photo.src = message.photo;
     if (message.caption?.caption !== caption?.caption) hovered = pinned = null;
-    caption = message.caption;
+    ({ caption, abilities } = message);
     viewer.dataset.state = message.state;
     photo.alt = caption?.caption ?? "The chosen photo";
     showWords();
@@ -80,7 +82,7 @@ function mountViewer(element, trigger) {
   function showControls() {
     const state = viewer.dataset.state;
     for (const button of kindButtons) button.ariaPressed = button.dataset.kind === kind();
-    kindButtons[0].disabled = typed();
+    kindButtons[0].disabled = !attends();
     for (const button of fileButtons) button.disabled = state === "writing" || !hasMaps();
     legend.textContent = LEGENDS[kind()];
     if (state === "writing") note.textContent = caption ? "Writing…" : "Looking at the photo…";
