@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,8 +47,8 @@ def train(
             from app.studies.datasets import study_dataset
 
             datasets.insert(0, study_dataset(Database(db), study, scratch))
-        options = text, max_photos, epochs, seed, device, tuple(styled or ()), size, reward and reward.lower(), basis
-        run_training(TrainingJob(model, tuple(datasets), folder, *options))
+        job = TrainingJob(model, tuple(datasets), folder, text, max_photos, epochs, seed, device, tuple(styled or ()))
+        run_training(replace(job, size=size, reward=reward and reward.lower(), basis=basis))
     if model in catalogue() and not output:
         say(f"The studio knows it as {own_name(folder)}.")
     say("The weights and their card are in:")

@@ -13,11 +13,11 @@ from core.images.naming import PhotoIndex
 from core.tables import read_text
 from core.text import some
 
-_LIST_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl")
+_LIST_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", "captions.txt")
 
 
 def read_folder(folder: Path, split: Split) -> list[Sample]:
-    lists = sorted(file for file in folder.glob("[!.~]*") if file.suffix.lower() in _LIST_SUFFIXES)
+    lists = sorted(file for file in folder.glob("[!.~]*") if file.name.lower().endswith(_LIST_ENDINGS))
     texts = {file.with_suffix(""): file for file in folder.rglob("*.txt", case_sensitive=False)}
     photos = PhotoIndex([folder]).files
     sidecars = {name: texts[stem] for name, photo in photos.items() if (stem := photo.with_suffix("")) in texts}

@@ -93,12 +93,16 @@ class Captioner(ABC):
     def caption_each_object(
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
     ) -> list[Caption]:
-        """A caption guided by each kind of object that the detector finds, if it finds any."""
+        """A caption guided by each kind of object that the detector finds and the model can name, if there is any."""
         if steering and steering.objects:
             raise ControlError("A caption for each object picks its own guiding objects. Drop yours, or ask for one")
         pixels = load_photo(photo)
         order = self.order(pixels, steering)
-        orders = [order.steered(objects=[label]) for label in look_at(pixels, self.device).labels()]
+        orders = [
+            order.steered(objects=[label])
+            for label in look_at(pixels, self.device).labels()
+            if self.vocabulary.spell(label)
+        ]
         return self.write_together(orders, decoding)
 
     def suggest_templates(self, photo: PhotoSource, count: int = 5) -> list[Caption]:

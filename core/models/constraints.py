@@ -32,6 +32,9 @@ class RuleMaker:
             [form for form in inflections(phrase) if not any(pattern.search(form) for pattern in forbidden)]
             for phrase in steering.objects
         ]
+        asked = [*zip(steering.objects, required, strict=True), *[(opening, [opening])] * bool(opening)]
+        if unknown := [repr(phrase) for phrase, forms in asked if not any(map(self._vocabulary.spell, forms))]:
+            raise ControlError(f"This model does not know how to spell {' or '.join(unknown)}")
         own_words = _words_by_tag(steering, required, opening) if steering.tags else {}
         slots = [[self._usual_words(tag), WordSet(own_words.get(tag, ()), self._vocabulary)] for tag in steering.tags]
         rules = Constraints(self._vocabulary, required, forbidden, opening, slots)
@@ -95,7 +98,7 @@ def _words_by_tag(steering: Steering, required: Iterable[list[str]], opening: st
 
 def _misfit(steering: Steering) -> str:
     if not steering.tags:
-        return f"This model does not know how to spell {' or '.join(map(repr, steering.objects))}"
+        return "No sentence meets every one of these controls. Drop one"
     tagger = shipped_tagger()
     needs = [f"{phrase!r} needs {' '.join(tagger.tag_phrase(phrase))}" for phrase in steering.objects]
     if steering.opening:

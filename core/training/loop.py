@@ -43,7 +43,8 @@ def fit(objective: Objective, examples: Sequence[Any], schedule: Schedule, job: 
     epochs = job.epochs or max(schedule.epochs, math.ceil(schedule.fewest_steps / per_epoch))
     batches, patience = _batches(examples, schedule, epochs, job.seed), max(_LEAST_PATIENCE, epochs // 4)
     trainer = _Trainer(objective, schedule, len(batches), job.device)
-    resume_file, run = job.output / f"{schedule.name}{RESUME_SUFFIX}", f"{job.command()}, on {len(examples)} examples"
+    resume_file = job.output / f"{schedule.name}{RESUME_SUFFIX}"
+    run = f"{job.command()}, for {len(batches)} steps on {len(examples)} examples"
     course = trainer.restore(resume_file, run) if resume_file.exists() else Course()
 
     def finished() -> bool:

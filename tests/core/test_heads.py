@@ -73,6 +73,19 @@ def test_planted_attention_lands_on_its_own_part_of_the_photo(places, planted, b
     assert word.box.top < y < word.box.bottom
 
 
+@pytest.mark.parametrize(
+    "controls",
+    [
+        {"objects": ["dog", "a theremin"]},
+        {"opening": "A theremin"},
+        {"objects": ["a theremin"], "template": "DET NOUN"},
+    ],
+)
+def test_a_word_that_a_head_does_not_know_is_refused_by_name(controls):
+    with pytest.raises(StudioError, match=r"does not know how to spell 'a theremin'$"):
+        load("adaptive", "cpu").check(Steering(**controls))
+
+
 def test_a_clitic_stays_with_its_word():
     vocabulary = WordVocabulary(["a", "dog", "'s", "ball"])
     tokens = vocabulary.encode("A (dog's) ball.")
@@ -122,8 +135,6 @@ def test_a_users_head_learns_their_captions_and_is_known_by_name(job, examples):
         ]
         captions = load("my-up-down", "cpu").caption_all(examples[name] for name in CAPTIONS)
         assert [caption.text.lower() for caption in captions] == list(CAPTIONS.values())
-        with pytest.raises(StudioError, match="does not know how to spell 'zebra'"):
-            load("my-up-down", "cpu").check(Steering(["zebra"]))
         card = (own_folder("up-down") / "README.md").read_text(encoding="utf-8")
         assert "caption-studio train up-down --data tiny --epochs 40 --seed 0" in card
         board = make_leaderboard(job.data[0], "dev", ["show-tell", "my-up-down"], "cpu")
