@@ -27,13 +27,14 @@ _PHOTOS_CAPTIONED = _DEV_PHOTOS = 200
 METHOD = f"""\
 *Learning to Evaluate Image Captioning* (Cui et al., 2018). The score is a classifier's probability that a person wrote
 the caption, averaged over the references. One LSTM reads a reference and the candidate, and compact bilinear pooling to
-{POOLED:,} dimensions joins the candidate with the reference and the photo. Half of each batch is human. The other half
-is machine captions, Monte Carlo samples, other photos' captions, permuted words and random words.
+{POOLED:,} dimensions joins the candidate with the reference and the photo. Half of the loss is on humans. The rest
+is on machine captions, Monte Carlo samples, other photos' captions, permuted words and random words.
 
 Departures: SigLIP 2 and MiniLM's word vectors stand in for ResNet-152 and GloVe. The LSTM has {HIDDEN} units,
 not 512, and reads past 15 words. One network serves with the photo, the references or both, since training sometimes
 hides either. Machine captions and samples are `studio`'s, for up to {_PHOTOS_CAPTIONED} photos. Other photos' captions
-are most of the negatives; the paper draws its kinds evenly, but for Flickr8k uses no other transformation."""
+are most of the negatives, and every one in a batch counts. The paper draws its kinds evenly, but for Flickr8k uses no
+other transformation."""
 
 
 def train_critique(job: TrainingJob) -> None:
