@@ -45,9 +45,9 @@ class Captioner(ABC):
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """Successive drafts for a batch. The last is the result."""
 
-    def encode_file(self, photo: Path) -> np.ndarray:
-        """`encode`, for a dataset's photo, whose features may be in the cache."""
-        return self.encode(load_photo(photo))
+    def encode_files(self, photos: Sequence[Path]) -> Iterable[np.ndarray]:
+        """`encode`, for a dataset's photos, whose features may be in the cache."""
+        return map(self.encode, map(load_photo, photos))
 
     def check(self, steering: Steering) -> None:
         """Refuse controls that the model cannot honour."""

@@ -19,6 +19,7 @@ from core.training.objective import Objective
 
 _REGIONS = 20
 _SAME_REGION_BONUS = 0.1
+_GENTLE = replace(CAPTIONS.schedule, learning_rate=1.2e-3)  # nothing bounds a ReLU network's state
 
 
 class Alignment(nn.Module):
@@ -64,6 +65,9 @@ class NeuralTalk(Head):
         super().__init__(basis, size)
         self.photo, self.alignment = WholePhoto(basis, size.hidden), Alignment(basis, size)
         self.input, self.recurrence = nn.Linear(size.width, size.hidden), nn.Linear(size.hidden, size.hidden, False)
+        # Some units start by keeping their value, or the photo would be forgotten within a few words.
+        self.recurrence.weight.data = torch.linspace(0, 1.5, size.hidden).clamp(max=1).diag()
+        self.input.weight.data *= 0.3
 
     def begin(self, memory: Memory) -> State:
         """The state is what the next step adds to its word: the photo at first, and W h from then on."""
@@ -105,7 +109,8 @@ a ranking loss, matches each word with one of {_REGIONS} regions, and a chain jo
 Those are the words' boxes. The writer never sees them, so they are not attention.
 
 Departures: DETR's boxes, pooled from the grid, stand in for R-CNN's detections. No second generator is trained on
-the aligned phrases.""",
-    stages=(Stage(RankPairs, replace(CAPTIONS.schedule, name="alignment", learning_rate=2e-3)), CAPTIONS),
-    small_size=Size(hidden=320),
+the aligned phrases. The recurrent matrix starts as a diagonal one, and learns at a lower rate than the other
+heads do.""",
+    stages=(Stage(RankPairs, replace(_GENTLE, name="alignment", epochs=5)), CAPTIONS._replace(schedule=_GENTLE)),
+    small_size=Size(hidden=448),
 )

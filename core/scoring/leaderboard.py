@@ -91,8 +91,9 @@ def dataset_captions(model: str, samples: Sequence[Sample], device: str) -> list
         file := cache_folder() / "captions" / f"{hashlib.sha256(json.dumps(case).encode()).hexdigest()}.json"
     ).exists():
         captioner = load(model, device)
-        photos = Bar(samples, desc=f"Captioning with {model}", unit="photo", leave=False)
-        orders = (Order(captioner.encode_file(sample.photo), Steering()) for sample in photos)
+        encoded = captioner.encode_files([sample.photo for sample in samples])
+        steps = Bar(encoded, total=len(samples), desc=f"Captioning with {model}", unit="photo", leave=False)
+        orders = (Order(features, Steering()) for features in steps)
         texts = [caption.text for caption in captioner.write_in_batches(orders, REPORTED_DECODING)]
         with replacing(file) as draft:
             draft.write_text(json.dumps(texts), encoding="utf-8")

@@ -14,12 +14,13 @@ from torch.nn.utils.rnn import pad_sequence
 from core.caption import Caption
 from core.checkpoints import Checkpoint
 from core.controls import Decoding
-from core.encoders.cache import CachedFeatures, as_cached
+from core.encoders.cache import as_cached
 from core.models.captioner import Captioner
 from core.models.heads.basis import basis_of
 from core.models.heads.evidence import Evidence
 from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Head, Size
 from core.models.heads.stepper import HeadStepper
+from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
 from core.models.order import Order
 from core.models.registry import ModelEntry
@@ -41,8 +42,8 @@ class HeadCaptioner(Captioner):
     def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
         return self.viewer(*(as_cached(encoder(photo, remember)) for encoder in self.viewer.encoders))
 
-    def encode_file(self, photo: Path) -> np.ndarray:
-        return self.viewer(*(CachedFeatures(encoder, [photo])[0] for encoder in self.viewer.encoders))
+    def encode_files(self, photos: Sequence[Path]) -> np.ndarray:
+        return stored_views(self.viewer, photos)
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """A head is too quick for drafts to be of use, so there is only the result."""

@@ -1,6 +1,5 @@
 """A dataset as a head learns from it: each photo's views, and its captions as tokens."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +10,8 @@ import torch
 from torch import Tensor
 
 from core.datasets import Sample
-from core.encoders.cache import CachedFeatures
-from core.images import file_digest
 from core.metrics.cider import consensus
-from core.models.heads.views import Viewer
 from core.models.heads.words import END, WordVocabulary
-from core.paths import cache_folder, replacing
-from core.progress import Bar
 
 MOST_STEPS = 22
 """Longer captions are learned up to here, with no end."""
@@ -65,19 +59,3 @@ def padded_captions(batch: Sequence[Example], device: torch.device, each: int = 
     steps = max(map(len, rows))
     padded = torch.tensor([row + [-1] * (steps - len(row)) for row in rows], device=device)
     return padded.clamp(min=END), padded >= 0
-
-
-def stored_views(viewer: Viewer, samples: Sequence[Sample]) -> np.ndarray:
-    """A record for each photo, in one file that is mapped, so a dataset need not fit in memory."""
-    photos = [sample.photo for sample in samples]
-    key = hashlib.sha256(" ".join([viewer.key, *map(file_digest, photos)]).encode()).hexdigest()
-    if not (file := cache_folder() / "views" / f"{key}.npy").exists():
-        features = [CachedFeatures(encoder, photos) for encoder in viewer.encoders]
-        with replacing(file) as draft, draft.open("wb") as stream:
-            for photo in Bar(range(len(photos)), desc="Pooling features", unit="photo", delay=1, leave=False):
-                record = viewer(*(own[photo] for own in features))
-                if not photo:
-                    header = np.lib.format.header_data_from_array_1_0(record) | {"shape": (len(photos),)}
-                    np.lib.format.write_array_header_1_0(stream, header)
-                stream.write(record.tobytes())
-    return np.load(file, mmap_mode="r")

@@ -18,6 +18,7 @@ from core.metrics.report import REPORTED_DECODING, pointing_figure, text_figures
 from core.models.heads.basis import BASIS, Basis, load_basis
 from core.models.heads.head import Head
 from core.models.heads.stepper import HeadStepper
+from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
 from core.models.order import Order
 from core.models.registry import catalogue, load
@@ -26,7 +27,7 @@ from core.search import search
 from core.statistics.intervals import Estimate
 from core.training.card import write_card
 from core.training.heads.basis import fit_basis
-from core.training.heads.material import Material, stored_views
+from core.training.heads.material import Material
 from core.training.heads.objectives import Classroom
 from core.training.heads.paper import REWARDS, Paper
 from core.training.job import TrainingJob
@@ -53,7 +54,7 @@ def train_head(job: TrainingJob) -> None:
     viewer = Viewer(basis, head.views, job.device)
 
     def material(own: Sequence[Sample]) -> Material:
-        return Material(own, stored_views(viewer, own), basis.vocabulary)
+        return Material(own, stored_views(viewer, [sample.photo for sample in own]), basis.vocabulary)
 
     dev_samples = read_dataset(job.data[0], "dev")[:_MOST_DEV_PHOTOS]
     dev = material(dev_samples) if len(dev_samples) > 1 else None
