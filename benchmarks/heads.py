@@ -18,10 +18,10 @@ from benchmarks.serving import chromium, studio_server
 from benchmarks.speed import Worker, fastest
 from core import load
 from core.images import find_photos
-from core.models.registry import catalogue
+from core.models.registry import catalogue, head_names
 from core.runtime import resolve_device
 
-HEADS = [name for name, entry in catalogue().items() if entry.definition]
+HEADS = head_names()
 
 
 def main(

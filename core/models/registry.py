@@ -53,6 +53,10 @@ def catalogue() -> dict[str, ModelEntry]:
     return {name: ModelEntry(name, **fields) for name, fields in listed.items()}
 
 
+def head_names() -> list[str]:
+    return [name for name, entry in catalogue().items() if entry.definition]
+
+
 def list_models() -> list[ModelEntry]:
     """Those that ship, and then the user's own. One of those that cannot be opened says why as its summary."""
     entries = list(catalogue().values())

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from core import Decoding, Steering, StudioError, load
-from core.models.registry import catalogue, weights_id
+from core.models.registry import catalogue, head_names, weights_id
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
 
@@ -92,10 +92,9 @@ def test_an_entry_explains_whatever_its_captions_show_beside_maps(captioner, cap
     assert bool(captioner.entry.shows) == any([word.box, word.gate is not None, captions[0].concepts])
 
 
-def test_the_leaderboard_is_of_the_shipped_weights(captioner):
-    assert {own.model: own.weights for own in Leaderboard.read().standings}[captioner.name] == weights_id(
-        captioner.name
-    )
+def test_the_leaderboard_is_of_the_shipped_weights():
+    ranked = {own.model: own.weights for own in Leaderboard.read().standings}
+    assert ranked == {name: weights_id(name) for name in {*head_names(), *ranked}}
 
 
 def test_the_weights_have_a_card(captioner):

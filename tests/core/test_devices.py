@@ -7,7 +7,7 @@ import torch
 from core import ground, load
 from core.encoders.photos import detr_views, siglip_patches
 from core.images import load_photo
-from core.models.registry import catalogue
+from core.models.registry import head_names
 from core.runtime import resolve_device
 
 GPUS = [
@@ -45,7 +45,7 @@ def test_a_gpu_encodes_like_the_cpu(device, encoder, examples):
 
 
 @pytest.mark.parametrize("device", GPUS)
-@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.definition])
+@pytest.mark.parametrize("name", head_names())
 def test_a_head_on_a_gpu_writes_what_it_does_on_the_cpu(device, name, examples):
     on_cpu = load(name, "cpu")
     order = on_cpu.order(examples["photographer"])

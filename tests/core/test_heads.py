@@ -22,7 +22,7 @@ from core.models.heads.evidence import Evidence
 from core.models.heads.head import ATTENTION, PLACE
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.words import WordVocabulary
-from core.models.registry import catalogue, own_folder
+from core.models.registry import catalogue, head_names, own_folder
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import make_leaderboard
 from core.search.vocabulary import word_spans
@@ -31,7 +31,7 @@ from core.training.heads.paper import REWARDS
 from core.training.job import TrainingJob, run_training
 from tests.core.papers import world
 
-HEADS = [name for name, entry in catalogue().items() if entry.definition]
+HEADS = head_names()
 CAPTIONS = {"cat": "a walrus sleeps", "rocket": "the tall teapot's spout", "coffee": "two owls hoot"}
 
 
