@@ -67,7 +67,7 @@ def test_bad_files_are_named_and_the_rest_finish_in_any_locale(tmp_path, example
         (["caption", "x.jpg", "--only-if-seen"], "needs an --object"),
         (["caption", "x.jpg", "--format", "xml"], "jsonl"),
         (["caption", "x.jpg", "--output", "docs"], "docs is not a regular file"),
-        (["train", "nope", "--data", "."], "Choose from: studio, grounding"),
+        (["train", "nope", "--data", "."], "grounding, tagger, judge, critique"),
         (["train", "studio", "--data", ".", "--output", "checkpoints/studio"], "already holds trained weights"),
     ],
 )

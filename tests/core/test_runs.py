@@ -19,7 +19,7 @@ from core.runs.run import Run, Tally, caption_files
 
 class ColourNamer(Captioner):
     def __init__(self):
-        super().__init__("studio", describe("studio"), WordVocabulary(["cup", "dog", "walrus"]), "cpu")
+        super().__init__("studio", describe("studio"), WordVocabulary(["a", "cup", "dog", "walrus"]), "cpu")
         self.batch_size, self.seen, self.stop_after = 2, 0, None
 
     def encode(self, photo, remember):

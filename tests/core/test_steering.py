@@ -8,7 +8,7 @@ from PIL import Image
 
 from core import ControlError, Decoding, Steering, template_of
 from core.grammar.people import DISCOURTESY
-from core.images import load_photo
+from core.images import load_photo, square_pixels
 from core.models.constraints import _slot_words
 from core.models.studio.prompt import Prompt
 from core.sight import look_at
@@ -152,8 +152,10 @@ def test_suggested_templates_come_with_examples(studio, examples):
 
 
 def test_a_photo_is_encoded_once_however_often_it_is_steered(studio, examples, monkeypatch):
-    encoded, vision = [], studio._vision
-    monkeypatch.setattr(studio, "_vision", lambda photo: encoded.append(photo) or vision(photo))
+    encoded = []
+    monkeypatch.setattr(
+        "core.encoders.photos.square_pixels", lambda photo, side: encoded.append(photo) or square_pixels(photo, side)
+    )
     photo = Image.open(examples["cat"]).rotate(3)
     for steering in (None, Steering(style="romantic"), Steering(template="DET NOUN")):
         studio.caption(photo, steering)
