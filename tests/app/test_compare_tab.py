@@ -83,7 +83,7 @@ def test_the_owner_alone_sees_their_model_and_one_action_makes_a_study(visit, se
     for name in ("studio", "show-tell", "up-down"):
         tab.get_by_label(f"{name} · ").uncheck()
     tab.get_by_role("button", name="blinded study").click()
-    expect(tab.locator(".outcome")).to_contain_text("Made Comparison.")
+    expect(tab.locator(".outcome .notice")).to_contain_text("Made Comparison.")
     with reading(home_database, "Comparison") as study:
         assert {row.system for row in study.run(study.select(credits))} == {"sat-soft", own_model}
     expect(guest.locator("#leaderboard table")).to_be_visible()

@@ -24,9 +24,7 @@ class ForkedServer:
         self._context.set_forkserver_preload([run_server.__module__])
 
     def start(self):
-        self._process = self._context.Process(
-            target=run_server, args=("127.0.0.1", self.port, None, "cpu", None, False)
-        )
+        self._process = self._context.Process(target=run_server, args=("127.0.0.1", self.port, None, None, False))
         self._process.start()
         while self._process.is_alive():
             with socket.socket() as probe:
