@@ -15,10 +15,10 @@ from annotations.study import reading
 from annotations.tasks import Kind
 from core.checkpoints import load_checkpoint
 from core.datasets.caption_files import read_captions
+from core.grammar.tokens import metric_tokens
 from core.images.naming import NameIndex
 from core.judge.judge import Judge
 from core.metrics.saved import CRITIQUE, JUDGE, learned_metrics, metric_folder
-from core.metrics.tokens import metric_tokens
 from core.metrics.trial import Trial
 from core.scoring.measures import DEFAULT_METRICS, check_metrics, measures
 from core.text import some

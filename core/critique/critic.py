@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from core.checkpoints import load_checkpoint, save_checkpoint
 from core.critique.network import Critic
 from core.encoders.sentences import minilm_sentences
+from core.grammar.tokens import metric_tokens
 from core.metrics.saved import CRITIQUE
-from core.metrics.tokens import metric_tokens
 from core.metrics.trial import Trial
 from core.runtime import resolve_device
 

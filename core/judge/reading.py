@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from core.grammar.forms import lemma
 from core.grammar.tagger import NO_THINGS, shipped_tagger
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 COLOURS = ("black", "white", "red", "green", "blue", "yellow", "brown", "orange", "pink", "purple", "grey", "gray")

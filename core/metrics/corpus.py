@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 
 ORDERS = 4
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

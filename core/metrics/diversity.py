@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from core.grammar.tokens import metric_tokens
 from core.metrics.bleu import bleu
 from core.metrics.corpus import Corpus, Sentences
-from core.metrics.tokens import metric_tokens
 
 
 def mutual_bleu(captions: Sequence[str]) -> float:

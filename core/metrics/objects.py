@@ -6,7 +6,7 @@ import numpy as np
 
 from core.caption import Caption, MapKind
 from core.datasets import Sample
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 
 
 class Objects(NamedTuple):

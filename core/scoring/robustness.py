@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from core.critique.transformations import Neighbours, permuted_words, random_words
 from core.datasets import Sample
 from core.errors import DatasetError
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 from core.metrics.trial import Trial
 from core.paths import feature_folder
 from core.scoring.measures import measures

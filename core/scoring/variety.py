@@ -7,8 +7,8 @@ from pathlib import Path
 
 from core.datasets.caption_files import read_captions, read_systems
 from core.errors import DatasetError
+from core.grammar.tokens import metric_tokens
 from core.metrics.diversity import distinct_share, gram_diversity, mutual_bleu
-from core.metrics.tokens import metric_tokens
 from core.statistics.intervals import Estimate, ratio
 from core.text import some
 

@@ -8,10 +8,10 @@ from core import Caption, StudioError, Word
 from core.box import Box
 from core.datasets import Sample
 from core.datasets.lexicon import class_lexicon
+from core.grammar.tokens import metric_tokens
 from core.metrics.cider import Cider
 from core.metrics.objects import compare_objects, pointing_hits
 from core.metrics.report import caption_figures
-from core.metrics.tokens import metric_tokens
 from core.statistics.intervals import ratio, share
 
 LEXICON = class_lexicon(

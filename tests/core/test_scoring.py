@@ -15,6 +15,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from core.datasets.judgments import crowd_judgments, expert_judgments
 from core.errors import DatasetError, MetricError
+from core.grammar.tokens import metric_tokens
 from core.metrics import java, meteor, spice
 from core.metrics.bleu import bleu
 from core.metrics.cider import Cider
@@ -22,7 +23,6 @@ from core.metrics.corpus import Corpus
 from core.metrics.diversity import mutual_bleu
 from core.metrics.rouge import rouge_l
 from core.metrics.scene_graph import facts, scene_graph
-from core.metrics.tokens import metric_tokens
 from core.scoring.correlation import agreement
 from core.scoring.evaluation import evaluate
 from core.scoring.pairing import Pairing, pair_files

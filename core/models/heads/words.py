@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 
 END, UNKNOWN = 0, 1
 """The end token also starts a sentence."""

@@ -10,7 +10,7 @@ import numpy as np
 from core.critique.critic import chances
 from core.critique.network import Critic
 from core.errors import MetricError
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 from core.metrics.trial import Trial
 from core.runtime import resolve_device
 from core.training.critique.objective import EVEN_ODDS, SCHEDULE, Cases, Written, new_critic, train_briefly

@@ -11,7 +11,7 @@ from core.datasets.selection import training_samples
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
 from core.errors import DatasetError
-from core.metrics.tokens import metric_tokens
+from core.grammar.tokens import metric_tokens
 from core.metrics.trial import Trial
 from core.models.order import Order
 from core.models.registry import load
