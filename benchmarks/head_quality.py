@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from core.datasets import read_dataset
 from core.metrics.report import CIDER, DISTINCT, text_figures
-from core.models.registry import head_names
+from core.models.catalogue import head_names
 from core.scoring.leaderboard import dataset_captions
 
 

@@ -18,7 +18,7 @@ from benchmarks.serving import chromium, studio_server
 from benchmarks.speed import Worker, fastest
 from core import load
 from core.images import find_photos
-from core.models.registry import catalogue, head_names
+from core.models.catalogue import catalogue, head_names
 from core.runtime import resolve_device
 
 HEADS = head_names()

@@ -16,16 +16,13 @@ def hub_file(repo: str, name: str) -> Path:
     """The cached file, or else a download. A cached file never touches the network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(repo, name)
-    if isinstance(cached, str):
-        return Path(cached)
-
     class Download(Bar):
         def __init__(self, **options: Any) -> None:
             super().__init__(**{**options, "desc": f"Downloading {repo}", "leave": False})
 
     try:
-        return Path(hf_hub_download(repo, name, tqdm_class=Download))
+        cached = try_to_load_from_cache(repo, name)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, name, tqdm_class=Download))
     except Exception as error:  # the client raises its transport's errors as well as its own
         raise StudioError(f"Could not download {name} of {repo} from huggingface.co: {error}") from error
 

@@ -1,6 +1,7 @@
 """Where shipped, user and rebuildable files live."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,12 @@ def data_folder() -> Path:
 
 def trained_models_folder() -> Path:
     return data_folder() / "models"
+
+
+def named_folder(parent: Path, name: str, kind: str) -> Path:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
+        raise StudioError(f"A {kind}'s name is up to 60 letters, digits, hyphens and underscores, not {name[:70]!r}")
+    return parent / name
 
 
 def cache_folder() -> Path:

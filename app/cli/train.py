@@ -32,7 +32,8 @@ def train(
 ) -> None:
     """Train a model. Run again after an interruption, it continues."""
     from core import StudioError
-    from core.models.registry import catalogue, own_folder, own_name
+    from core.models.catalogue import catalogue
+    from core.models.registry import own_folder, own_name
     from core.paths import scratch_folder
     from core.training.job import TrainingJob, run_training
 

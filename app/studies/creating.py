@@ -21,7 +21,8 @@ from core import Steering, load
 from core.images import load_photo
 from core.images.naming import PhotoIndex
 from core.metrics.saved import JUDGE
-from core.models.registry import catalogue, describe
+from core.models.catalogue import catalogue
+from core.models.registry import describe
 from core.text import some
 
 if TYPE_CHECKING:

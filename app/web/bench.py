@@ -11,7 +11,7 @@ from app.web.loading import Models
 from app.web.uploads import decoded
 from app.web.widgets import Message
 from core import StudioError
-from core.models.registry import model_card
+from core.models.registry import find_model
 
 _markdown = MarkdownIt("zero").enable(["table", "fence", "heading", "list", "backticks", "emphasis", "newline"])
 
@@ -56,4 +56,4 @@ def _result(models: Models, name: str, photo: Path) -> Message:
         return {"error": str(error)}
     times = {"looking": looked - started, "writing": time.perf_counter() - looked}
     about = {key: getattr(captioner.entry, key) for key in ("year", "summary", "shows")}
-    return about | times | {"caption": caption.to_dict(), "card": _markdown.render(model_card(name))}
+    return about | times | {"caption": caption.to_dict(), "card": _markdown.render(find_model(name).card)}

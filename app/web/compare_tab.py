@@ -18,7 +18,7 @@ from app.web.making import Job, Maker, Values, typed_folder
 from app.web.notices import PRIVATE
 from app.web.widgets import EXAMPLE_PHOTOS, QUIET, Message, example_gallery, stamped, widget, wire_to
 from core import StudioError
-from core.models.registry import OWN_FAMILY, ModelEntry, catalogue
+from core.models.catalogue import OWN_FAMILY, ModelEntry, catalogue
 from core.scoring.leaderboard import Leaderboard
 
 _COMPARING = {**QUIET, "concurrency_id": "comparing", "concurrency_limit": 2}
@@ -96,7 +96,7 @@ def _study_form(maker: Maker, bench: Any, groups: Sequence[Any]) -> None:
 
 
 def _leaderboard() -> str:
-    board = Leaderboard.read()
+    board = Leaderboard.shipped()
     return (
         f'<h3>Leaderboard</h3><p>{escape(board.title)}</p><div class="scrolls" tabindex="0">{board.table("html")}</div>'
     )

@@ -18,7 +18,8 @@ from app.web.uploads import decoded, one_decode_at_a_time
 from app.web.widgets import Message
 from core import Caption, Decoding, Steering, StudioError
 from core.grounding.grounder import as_caption
-from core.models.registry import ModelEntry, describe
+from core.models.catalogue import ModelEntry
+from core.models.registry import describe
 from core.sight import Detection
 
 _MORE_CAPTIONS = 5

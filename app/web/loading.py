@@ -12,7 +12,8 @@ from PIL import Image
 
 from core import ControlError, Steering, StudioError, load
 from core.models.captioner import Captioner
-from core.models.registry import catalogue, describe, list_models, weights_id
+from core.models.catalogue import catalogue
+from core.models.registry import describe, find_model, list_models
 from core.progress import work_in_progress
 from core.sight import Sight, look_at
 
@@ -35,7 +36,7 @@ class Models:
     def captioner(self, name: str | None = None) -> Captioner:
         """Loads on the first call, while other callers wait. After a failure, the next call tries again."""
         name = name or self.name
-        return self._loaded_once(name, None if name in catalogue() else weights_id(name))
+        return self._loaded_once(name, None if name in catalogue() else find_model(name).weights_id)
 
     def _load(self, name: str, weights: str | None) -> Captioner:
         captioner = load(name, self._device, self._prompt if name == self.name else None)

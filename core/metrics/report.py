@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from core.caption import Caption, MapKind
 from core.controls import Decoding
 from core.datasets import Sample
@@ -11,9 +9,7 @@ from core.metrics.bleu import bleu
 from core.metrics.cider import Cider
 from core.metrics.corpus import Corpus
 from core.metrics.objects import compare_objects, pointing_hits
-from core.metrics.scores import Scores
 from core.statistics.intervals import Estimate, ratio, share
-from core.statistics.resampling import draws
 
 BLEU, CIDER, DISTINCT = "BLEU-4", "CIDEr", "Distinct captions"
 REPORTED_DECODING = Decoding(beams=3)
@@ -24,22 +20,20 @@ def text_figures(texts: Sequence[str], samples: Sequence[Sample]) -> dict[str, E
     corpus = Corpus.from_text(texts, [sample.captions for sample in samples])
     firsts = set({text: row for row, text in enumerate(texts)}.values())
     return {
-        BLEU: _resampled(bleu(corpus, order=4)),
-        CIDER: _resampled(Cider.of_corpus(corpus)(corpus)),
+        BLEU: bleu(corpus, order=4).estimate(),
+        CIDER: cider_figure(texts, samples),
         DISTINCT: share([row in firsts for row in range(len(texts))]),
     }
 
 
-def _resampled(scores: Scores) -> Estimate:
-    photos = len(scores.statistics)
-    values = np.concatenate([scores.pool(drawn.T.astype(float) @ scores.statistics) for (drawn,) in draws(photos)])
-    low, high = np.percentile(values, [2.5, 97.5]).tolist()
-    return Estimate(scores.overall, low, high, photos)
+def cider_figure(texts: Sequence[str], samples: Sequence[Sample]) -> Estimate:
+    corpus = Corpus.from_text(texts, [sample.captions for sample in samples])
+    return Cider.of_corpus(corpus)(corpus).estimate()
 
 
 def caption_figures(captions: Sequence[Caption], samples: Sequence[Sample]) -> dict[str, Estimate]:
     pairs = list(zip(captions, samples, strict=True))
-    figures = {CIDER: text_figures([caption.text for caption in captions], samples)[CIDER]}
+    figures = {CIDER: cider_figure([caption.text for caption in captions], samples)}
     if any(sample.boxes for sample in samples):
         objects = [compare_objects(caption.text, sample) for caption, sample in pairs]
         figures["Captions naming an absent object (CHAIR_s)"] = share([bool(o.named - o.present) for o in objects])

@@ -1,21 +1,15 @@
 """Learned metrics by name: "judge" is the shipped one, and "judge:NAME" is one that the user trained."""
 
-import re
 from pathlib import Path
 
-from core.errors import MetricError
-from core.paths import SHIPPED_CHECKPOINTS, WEIGHTS_FILE, data_folder
+from core.paths import SHIPPED_CHECKPOINTS, WEIGHTS_FILE, data_folder, named_folder
 
 JUDGE, CRITIQUE = "judge", "critique"
 
 
 def metric_folder(metric: str) -> Path:
     kind, named, name = metric.partition(":")
-    if not named:
-        return SHIPPED_CHECKPOINTS / kind
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", name):
-        raise MetricError(f"A {kind}'s name is up to 60 letters, digits, hyphens and underscores, not {name[:70]!r}")
-    return data_folder() / "metrics" / kind / name
+    return named_folder(data_folder() / "metrics" / kind, name, kind) if named else SHIPPED_CHECKPOINTS / kind
 
 
 def learned_metrics(kind: str) -> list[str]:

@@ -1,9 +1,12 @@
 """What every metric returns: statistics for each caption, which add up, so that resampling them is cheap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from core.statistics.intervals import Estimate
+from core.statistics.resampling import draws
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,12 @@ class Scores:
     @property
     def per_caption(self) -> np.ndarray:
         return self.pool(self.statistics)
+
+    def estimate(self) -> Estimate:
+        return Estimate.resampled(self.overall, resample([self])[0], len(self.statistics))
+
+
+def resample(paired: Sequence[Scores]) -> np.ndarray:
+    """[scores, resamples]. All are of the same photos, and get the same draws."""
+    weights = (drawn.T.astype(float) for (drawn,) in draws(len(paired[0].statistics)))
+    return np.hstack([[own.pool(times @ own.statistics) for own in paired] for times in weights])

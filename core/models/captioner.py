@@ -17,9 +17,9 @@ from core.controls import Decoding, Steering
 from core.errors import ControlError
 from core.images import PhotoSource, load_photo
 from core.models import variety
+from core.models.catalogue import ModelEntry
 from core.models.constraints import RuleMaker
 from core.models.order import Order
-from core.models.registry import ModelEntry
 from core.search import Hypothesis
 from core.search.vocabulary import Vocabulary, word_spans
 from core.sight import look_at

@@ -14,7 +14,7 @@ from core.errors import ControlError, PhotoError, StudioError
 from core.images import PHOTO_SUFFIXES, find_photos, load_photo
 from core.models.captioner import Captioner
 from core.models.order import Order
-from core.models.registry import DEFAULT_MODEL, describe, load, weights_id
+from core.models.registry import DEFAULT_MODEL, describe, find_model, load
 from core.models.variety import check_count
 from core.paths import replacing
 from core.progress import Bar
@@ -123,7 +123,7 @@ def _several_each(captioner: Captioner, images: Iterable[str], run: Run, skip: R
 
 
 def _open_output(run: Run, images: list[str]) -> Output:
-    settings = {"weights": weights_id(run.model), "format": run.format, **asdict(run.decoding)}
+    settings = {"weights": find_model(run.model).weights_id, "format": run.format, **asdict(run.decoding)}
     settings |= {"steering": run.steering.to_dict(), "count": run.count, "each_object": run.each_object}
     settings["prompt"] = (run.prompt or "").strip() or None
     if run.format == "sidecar":

@@ -12,12 +12,12 @@ import core
 from core.checkpoints import load_checkpoint
 from core.errors import StudioError
 from core.metrics.saved import metric_folder
-from core.metrics.scores import Scores
+from core.metrics.scores import Scores, resample
 from core.metrics.trial import Trial
 from core.paths import scratch_folder
 from core.scoring.measures import TWO_FOLD, check_metrics, is_learned, measures
 from core.scoring.pairing import Pairing
-from core.statistics.resampling import RESAMPLES, bootstrap_p_value, draws
+from core.statistics.resampling import RESAMPLES, bootstrap_p_value
 
 FEWEST_PHOTOS_FOR_FREQUENCIES = 10
 
@@ -76,16 +76,12 @@ def evaluate(
                 except StudioError as error:
                     failures[metric] = str(error)
 
-    resampled: dict[tuple[str, str], list[np.ndarray]] = {key: [] for key in scores}
-    for (drawn,) in draws(photos):
-        weights = drawn.T.astype(float)
-        for key, own in scores.items():
-            resampled[key].append(own.pool(weights @ own.statistics))
+    resampled = dict(zip(scores, resample([*scores.values()]) if scores else (), strict=True))
     (first,) = islice(pairing.systems, 1)
     systems: dict[str, dict[str, Figure]] = {system: {} for system in pairing.systems}
     for (system, metric), own in scores.items():
-        values = np.concatenate(resampled[system, metric])
-        gaps = values - np.concatenate(resampled[first, metric])
+        values = resampled[system, metric]
+        gaps = values - resampled[first, metric]
         p = None if system == first else bootstrap_p_value(own.overall - scores[first, metric].overall, gaps)
         low, high = np.percentile(values, [2.5, 97.5]).tolist()
         systems[system][metric] = Figure(own.overall, low, high, p, own.per_caption)

@@ -16,12 +16,10 @@ from core.errors import DatasetError
 from core.images import file_digest
 from core.metrics.report import BLEU, CIDER, DISTINCT, REPORTED_DECODING, text_figures
 from core.models.order import Order
-from core.models.registry import describe, load, training_budget, weights_id
+from core.models.registry import describe, find_model, load
 from core.paths import SHIPPED_CHECKPOINTS, cache_folder, replacing
 from core.progress import Bar
 from core.statistics.intervals import Estimate
-
-SHIPPED_LEADERBOARD = SHIPPED_CHECKPOINTS / "leaderboard.json"
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,8 @@ class Leaderboard:
     """Best CIDEr first."""
 
     @staticmethod
-    def read(path: Path = SHIPPED_LEADERBOARD) -> Leaderboard:
-        stored = json.loads(path.read_bytes())
+    def shipped() -> Leaderboard:
+        stored = json.loads((SHIPPED_CHECKPOINTS / "leaderboard.json").read_bytes())
         standings = [
             Standing(**own | {"figures": {name: Estimate(**figure) for name, figure in own["figures"].items()}})
             for own in stored["standings"]
@@ -76,7 +74,8 @@ def make_leaderboard(data: Path, split: Split, models: Sequence[str], device: st
     standings = []
     for entry in entries:
         figures = text_figures(dataset_captions(entry.name, samples, device), samples)
-        standings.append(Standing(entry.name, weights_id(entry.name), entry.year, training_budget(entry.name), figures))
+        source = find_model(entry.name)
+        standings.append(Standing(entry.name, source.weights_id, entry.year, source.budget, figures))
     title = (
         f"The {len(samples):,} {split} photos of {data.resolve().name}, with a beam of {REPORTED_DECODING.beams}. "
         "Scores are x100, with 95% intervals."
@@ -86,7 +85,7 @@ def make_leaderboard(data: Path, split: Split, models: Sequence[str], device: st
 
 def dataset_captions(model: str, samples: Sequence[Sample], device: str) -> list[str]:
     """Kept on disk by weights and photos, so that a run resumes and only a changed model is run again."""
-    case = [weights_id(model), asdict(REPORTED_DECODING), [file_digest(sample.photo) for sample in samples]]
+    case = [find_model(model).weights_id, asdict(REPORTED_DECODING), [file_digest(sample.photo) for sample in samples]]
     if not (
         file := cache_folder() / "captions" / f"{hashlib.sha256(json.dumps(case).encode()).hexdigest()}.json"
     ).exists():

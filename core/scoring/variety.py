@@ -9,7 +9,7 @@ from core.datasets.caption_files import read_captions, read_systems
 from core.errors import DatasetError
 from core.grammar.tokens import metric_tokens
 from core.metrics.diversity import distinct_share, gram_diversity, mutual_bleu
-from core.statistics.intervals import Estimate, ratio
+from core.statistics.intervals import Estimate, mean
 from core.text import some
 
 MAX_CAPTIONS_A_PHOTO = 200
@@ -36,4 +36,4 @@ def variety(results: Path, training: Path | None = None) -> dict[str, Estimate]:
     if training:
         seen = {tuple(metric_tokens(row.caption)) for row in read_captions(training)}
         measures["novel"] = lambda own: sum(tuple(metric_tokens(text)) not in seen for text in own) / len(own)
-    return {name: ratio([*map(measure, by_photo.values())], [1] * len(by_photo)) for name, measure in measures.items()}
+    return {name: mean([*map(measure, by_photo.values())]) for name, measure in measures.items()}

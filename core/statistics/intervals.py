@@ -14,6 +14,11 @@ class Estimate:
     high: float
     count: int
 
+    @staticmethod
+    def resampled(value: float, resamples: np.ndarray, count: int) -> Estimate:
+        low, high = np.nanpercentile(resamples, [2.5, 97.5]).tolist()
+        return Estimate(value, low, high, count)
+
     def __str__(self) -> str:
         return f"{100 * self.value:.1f} ({100 * self.low:.1f} to {100 * self.high:.1f})"
 
@@ -29,5 +34,10 @@ def ratio(totals: Sequence[float], counts: Sequence[int]) -> Estimate:
     pairs = np.array([(total, count) for total, count in zip(totals, counts, strict=True) if count], dtype=float)
     random = np.random.default_rng(0)
     resampled = np.array([random.choice(pairs, len(pairs)).sum(axis=0) for _ in range(2000)])
-    low, high = np.percentile(resampled[:, 0] / resampled[:, 1], [2.5, 97.5])
-    return Estimate(float(pairs[:, 0].sum() / pairs[:, 1].sum()), float(low), float(high), sum(counts))
+    overall = float(pairs[:, 0].sum() / pairs[:, 1].sum())
+    return Estimate.resampled(overall, resampled[:, 0] / resampled[:, 1], sum(counts))
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    """From one value for each photo."""
+    return ratio(values, [1] * len(values))

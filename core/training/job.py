@@ -12,7 +12,7 @@ from core.errors import StudioError
 from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
 from core.metrics.saved import CRITIQUE, JUDGE
-from core.models.registry import catalogue
+from core.models.catalogue import catalogue
 from core.paths import WEIGHTS_FILE
 from core.runtime import resolve_device
 from core.training.rewards import check_reward

@@ -42,7 +42,6 @@ def compare(measure: str, agreement: Agreement, values: Mapping[str, np.ndarray]
         known = ~np.isnan(own)
         if np.isfinite(overall := agreement(own, np.flatnonzero(known))):
             draws[name] = np.array([agreement(own, rows[known[rows]]) for rows in resampled_rows(photos)])
-            low, high = np.nanpercentile(draws[name], [2.5, 97.5]).tolist()
-            figures[name] = Estimate(overall, low, high, int(known.sum()))
+            figures[name] = Estimate.resampled(overall, draws[name], int(known.sum()))
     gained = BEFORE in draws and AFTER in draws and np.mean(draws[AFTER] > draws[BEFORE]) >= _SURE
     return Outcome(measure, figures, bool(gained))

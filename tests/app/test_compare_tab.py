@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from annotations.schema import credits
 from annotations.study import reading
 from core import load
-from core.models.registry import catalogue, own_folder
+from core.models.catalogue import catalogue
+from core.models.registry import own_folder
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
 from tests.app.commands import command
@@ -46,7 +47,7 @@ def test_one_photo_through_the_landmarks_and_what_each_paper_added(visit, exampl
     tab = open_tab(page := visit())
     expect(tab).to_contain_text("know only the kinds of photo that they were trained on")
     expect(tab.locator("#leaderboard tbody td:first-child")).to_have_text(
-        [own.model for own in Leaderboard.read().standings]
+        [own.model for own in Leaderboard.shipped().standings]
     )
     tab.locator("input[type=file]").set_input_files(examples["photographer"])
     expect(tab.locator("article .time")).to_have_count(4)

@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from core import Decoding, Steering, StudioError, load
-from core.models.registry import catalogue, head_names, weights_id
+from core.models.catalogue import catalogue, head_names
+from core.models.registry import find_model
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
 
@@ -93,8 +94,8 @@ def test_an_entry_explains_whatever_its_captions_show_beside_maps(captioner, cap
 
 
 def test_the_leaderboard_is_of_the_shipped_weights():
-    ranked = {own.model: own.weights for own in Leaderboard.read().standings}
-    assert ranked == {name: weights_id(name) for name in {*head_names(), *ranked}}
+    ranked = {own.model: own.weights for own in Leaderboard.shipped().standings}
+    assert ranked == {name: find_model(name).weights_id for name in {*head_names(), *ranked}}
 
 
 def test_the_weights_have_a_card(captioner):

@@ -7,7 +7,7 @@ import torch
 from core import ground, load
 from core.encoders.photos import detr_views, siglip_patches
 from core.images import load_photo
-from core.models.registry import head_names
+from core.models.catalogue import head_names
 from core.runtime import resolve_device
 
 GPUS = [

@@ -18,11 +18,12 @@ from core.encoders import cache
 from core.encoders.photos import PhotoEncoder, siglip_patches
 from core.images import square_pixels
 from core.images.boxes import coverage, distinct_boxes
+from core.models.catalogue import catalogue, head_names
 from core.models.heads.evidence import Evidence
 from core.models.heads.head import ATTENTION, PLACE
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.words import WordVocabulary
-from core.models.registry import catalogue, head_names, own_folder
+from core.models.registry import own_folder
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import make_leaderboard
 from core.search.vocabulary import word_spans

@@ -8,6 +8,8 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from core import ControlError, Decoding, Steering, StudioError, load
+from core.hub import SMOLVLM, hub_revision
+from core.models.registry import find_model
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "<image>", "describe", *(f"word{number}" for number in range(24))]
 LAYERS = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -99,3 +101,17 @@ def test_a_repositorys_own_code_is_never_run(tmp_path):
 def test_only_such_a_model_takes_a_prompt():
     with pytest.raises(ControlError, match="show-tell takes no prompt"):
         load("show-tell", prompt="Be brief")
+
+
+def test_a_changed_folder_is_other_weights(tmp_path):
+    (tmp_path / "model.safetensors").write_text("one")
+    before = find_model(f"hf:{tmp_path}").weights_id
+    assert find_model(f"hf:{tmp_path}").weights_id == before
+    (tmp_path / "model.safetensors").write_text("other")
+    assert find_model(f"hf:{tmp_path}").weights_id != before
+
+
+def test_a_repositorys_weights_are_known_by_their_commit():
+    assert hub_revision(SMOLVLM).startswith(find_model(f"hf:{SMOLVLM}").weights_id)
+    with pytest.raises(StudioError, match="no/such/folder"):
+        load("hf:no/such/folder", "cpu")

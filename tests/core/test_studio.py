@@ -12,7 +12,7 @@ from core.encoders.towers import SmolVlmVision
 from core.hub import SMOLVLM, hub_file
 from core.images import load_photo, square_pixels
 from core.models.order import Order
-from core.models.registry import find_checkpoint
+from core.models.registry import find_model
 from core.models.studio.captioner import decoder_network
 from core.models.studio.decoder import Decoder
 from core.models.studio.prompt import Prompt
@@ -81,7 +81,7 @@ def test_eight_bits_stay_close_to_float(prompt, features, examples):
     pixels = torch.from_numpy(square_pixels(load_photo(examples["cat"]), 384))[None]
     assert cosines(features[0], SmolVlmVision()(pixels)[0]).mean() > 0.99
 
-    network = decoder_network(find_checkpoint("studio"))
+    network = decoder_network(find_model("studio").checkpoint)
     steps = []
     for runner in (TorchRunner(network.build(), "cpu"), open_network(network, "cpu")):
         stepper = plain_stepper(runner, prompt, features)

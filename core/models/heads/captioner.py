@@ -16,6 +16,7 @@ from core.checkpoints import Checkpoint
 from core.controls import Decoding
 from core.encoders.cache import as_cached
 from core.models.captioner import Captioner
+from core.models.catalogue import ModelEntry
 from core.models.heads.basis import basis_of
 from core.models.heads.evidence import Evidence
 from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Head, Size
@@ -23,7 +24,6 @@ from core.models.heads.stepper import HeadStepper
 from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
 from core.models.order import Order
-from core.models.registry import ModelEntry
 from core.search import search
 from core.search.vocabulary import word_spans
 

@@ -15,7 +15,7 @@ from core.errors import ControlError, StudioError
 from core.models.captioner import Captioner
 from core.models.hub.vocabulary import HubVocabulary
 from core.models.order import Order
-from core.models.registry import HUB_PREFIX, ModelEntry
+from core.models.sources import HubSource
 from core.search import Hypothesis
 
 CHAT_PROMPT = "Write a short caption for this photo."
@@ -24,20 +24,21 @@ _one_at_a_time = Lock()  # `generate` samples from torch's global seed
 
 
 class HubCaptioner(Captioner):
-    def __init__(self, name: str, entry: ModelEntry, prompt: str | None, device: str) -> None:
-        self._prompt, source = (prompt or "").strip(), name.removeprefix(HUB_PREFIX)
+    def __init__(self, source: HubSource, prompt: str | None, device: str) -> None:
+        self._prompt, name, place = (prompt or "").strip(), source.name, source.place
         if len(self._prompt) > MAX_PROMPT_CHARACTERS:
             raise ControlError(f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters")
+        safely = {"revision": source.revision, "trust_remote_code": False}
         try:
             precision = "float32" if device == "cpu" else "auto"
-            self._model = AutoModelForImageTextToText.from_pretrained(source, trust_remote_code=False, dtype=precision)
-            self._processor = AutoProcessor.from_pretrained(source, trust_remote_code=False)
+            self._model = AutoModelForImageTextToText.from_pretrained(place, dtype=precision, **safely)
+            self._processor = AutoProcessor.from_pretrained(place, **safely)
             if not isinstance(self._processor, ProcessorMixin):  # older models keep the two halves apart
-                self._processor = AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
-            self._tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+                self._processor = AutoImageProcessor.from_pretrained(place, **safely)
+            self._tokenizer = AutoTokenizer.from_pretrained(place, **safely)
         except Exception as error:  # each architecture fails in its own way
             raise StudioError(f"Could not load {name}: {_cause(error)}") from error
-        super().__init__(name, entry, HubVocabulary(self._tokenizer), device)
+        super().__init__(name, source.entry, HubVocabulary(self._tokenizer), device)
         self._model.to(device)
         self.batch_size = 1
         if self._prompt and not self._reads_text():

@@ -1,7 +1,8 @@
 """The `studio` captioner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -9,11 +10,12 @@ from PIL import Image
 from core.caption import Caption
 from core.checkpoints import Checkpoint
 from core.controls import Decoding
+from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
 from core.hub import SMOLVLM, hub_revision
 from core.models.captioner import Captioner
+from core.models.catalogue import ModelEntry
 from core.models.order import Order
-from core.models.registry import ModelEntry
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
@@ -38,6 +40,9 @@ class StudioCaptioner(Captioner):
 
     def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
         return self._vision(photo, remember)
+
+    def encode_files(self, photos: Sequence[Path]) -> Iterable[np.ndarray]:
+        return map(CachedFeatures(self._vision, photos).__getitem__, range(len(photos)))
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         for leaders in search(self.stepper(orders), decoding, [self.rules(order.steering) for order in orders]):

@@ -15,13 +15,14 @@ from core.datasets import Sample, read_dataset
 from core.datasets.selection import training_samples
 from core.errors import DatasetError
 from core.metrics.report import REPORTED_DECODING, pointing_figure, text_figures
+from core.models.catalogue import catalogue
 from core.models.heads.basis import BASIS, Basis, load_basis
 from core.models.heads.head import Head
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
 from core.models.order import Order
-from core.models.registry import catalogue, load
+from core.models.registry import load
 from core.paths import WEIGHTS_FILE
 from core.search import search
 from core.statistics.intervals import Estimate

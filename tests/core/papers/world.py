@@ -12,10 +12,10 @@ import torch
 from core.checkpoints import Checkpoint
 from core.datasets import Sample
 from core.images.boxes import cell_boxes
+from core.models.catalogue import catalogue
 from core.models.heads.basis import Basis
 from core.models.heads.head import Size
 from core.models.heads.words import END
-from core.models.registry import catalogue
 from core.training.heads.material import Material
 from core.training.heads.objectives import Classroom, write_freely
 from core.training.job import TrainingJob
