@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
+from benchmarks.families.bench import whole_beam
+from benchmarks.style_classifier import style_classifier
 from core import Caption, Decoding, Steering, load
 from core.datasets import read_dataset
 from core.datasets.selection import training_samples, training_styles
@@ -28,9 +27,8 @@ from core.models.order import Order
 from core.models.studio.captioner import StudioCaptioner
 from core.models.variety import varied_captions
 from core.progress import Bar
-from core.search import all_beams
 from core.sight import look_at
-from core.statistics.intervals import Estimate, ratio, share
+from core.statistics.intervals import Estimate, mean, share
 from core.text import bare_words, tidy
 from core.training.tagger import teacher_tags
 
@@ -63,7 +61,7 @@ class Bench:
         return self.cider.score(str(caption), self.samples[photo].captions)
 
     def mean_cider(self, captions: dict[int, Caption]) -> Estimate:
-        return _mean([self.score(*pair) for pair in captions.items()])
+        return mean([self.score(*pair) for pair in captions.items()])
 
     def objects(self) -> Figures:
         plain, dice, ways = self.write_all(Steering()), random.Random(0), {}
@@ -80,8 +78,8 @@ class Bench:
         guided = self.write(ways)
         rare = self.write({photo: Steering([RARE_PHRASES[photo % len(RARE_PHRASES)]]) for photo in range(60)})
         for name, captions in (("a missed object", guided), ("a rare phrase", rare)):
-            yield f"Guided by {name}: holds it", share([_holds_object(caption) for caption in captions.values()])
-            yield f"Guided by {name}: unfinished", share([_unfinished(caption) for caption in captions.values()])
+            yield f"Guided by {name}: holds it", share([holds_object(caption) for caption in captions.values()])
+            yield f"Guided by {name}: unfinished", share([is_unfinished(caption) for caption in captions.values()])
         yield "Guided by a missed object: CIDEr", self.mean_cider(guided)
         yield "Plain captions of the same photos: CIDEr", self.mean_cider({photo: plain[photo] for photo in guided})
 
@@ -105,12 +103,7 @@ class Bench:
             yield f"{name}: CIDEr", self.mean_cider(captions)
 
     def styles(self) -> Figures:
-        rows = [(row.caption, row.style) for row in self.styled]
-        rows += [(caption, "factual") for caption in random.Random(0).sample(self.factual, len(rows) // 4)]
-        classifier = make_pipeline(
-            TfidfVectorizer(ngram_range=(1, 2), min_df=2),
-            LogisticRegression(C=3, max_iter=300, class_weight="balanced"),
-        ).fit(*zip(*rows, strict=True))
+        classifier = style_classifier(self.styled, self.factual)
         plain_words = _word_shares(self.factual)
         recognised: list[bool] = []
         truthful: list[bool] = []
@@ -135,25 +128,20 @@ class Bench:
             order = Order(self.features[photo], Steering())
             objects = look_at(load_photo(sample.photo), self.captioner.device).labels()
             sets["Five captions"].append([*map(str, varied_captions(self.captioner, order, 5, objects, Decoding()))])
-            (beams,) = all_beams(self.captioner.stepper([order]), Decoding(beams=5))
-            sets["A beam of five"].append([self.captioner.as_caption(beam, order).text for beam in beams])
+            sets["A beam of five"].append(whole_beam(self.captioner, order, 5))
         for name, texts in sets.items():
             yield f"{name}: all distinct", share([len(set(five)) == 5 for five in texts])
-            yield f"{name}: mBLEU-4", _mean([mutual_bleu(five) for five in texts])
+            yield f"{name}: mBLEU-4", mean([mutual_bleu(five) for five in texts])
             best = [max(self.score(photo, text) for text in five) for photo, five in enumerate(texts)]
-            yield f"{name}: best-of-five CIDEr", _mean(best)
+            yield f"{name}: best-of-five CIDEr", mean(best)
 
 
-def _mean(values: Sequence[float]) -> Estimate:
-    return ratio(values, [1] * len(values))
-
-
-def _holds_object(caption: Caption) -> bool:
+def holds_object(caption: Caption) -> bool:
     sentence = f" {' '.join(bare_words(caption.text))} "
     return any(f" {form.lower()} " in sentence for form in inflections(caption.steering.objects[0]))
 
 
-def _unfinished(caption: Caption) -> bool:
+def is_unfinished(caption: Caption) -> bool:
     return caption.truncated or shipped_tagger().tag(caption.text)[-1] in CANNOT_END
 
 

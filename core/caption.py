@@ -31,6 +31,8 @@ class Word:
     """From 0 to 1. The model's entry says what it means."""
     concept: str | None = None
     """The detected word that it leaned on most."""
+    turn: int | None = None
+    """Where the sentence grew outward: 0 for a guiding word, and from 1 in the order of writing."""
 
     def map(self, kind: MapKind) -> np.ndarray | None:
         return self.attention if kind == "attention" else self.grounding

@@ -13,6 +13,7 @@ MAX_OBJECTS = 3
 MAX_BANNED = 100
 MAX_PHRASE_WORDS = 5
 MAX_OPENING_WORDS = 15
+MAX_LED_WORDS = 50
 _CHARACTERS_A_WORD = 12
 
 
@@ -72,6 +73,13 @@ def _phrases(kind: str, given: Sequence[str], limit: int, max_words: int) -> tup
         if not (phrase.isprintable() and any(map(str.isalnum, phrase))):
             raise ControlError(f"The {kind} {phrase!r} is not a word")
     return phrases
+
+
+def led_words(sentence: str) -> list[str]:
+    """Of a sentence that a model is to be led through."""
+    if not (sentences := _phrases("sentence", [sentence], 1, MAX_LED_WORDS)):
+        raise ControlError("The sentence is empty")
+    return sentences[0].split()
 
 
 @dataclass(frozen=True)

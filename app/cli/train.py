@@ -23,7 +23,9 @@ def train(
     reward: Annotated[str | None, Option(metavar="METRIC", help="Train on this metric or judge:NAME too.")] = None,
     basis: Annotated[Path | None, Option(metavar="DIR", help="Share words and projections with other heads.")] = None,
     text: Annotated[Path | None, Option(metavar="FILE", help="Captions without photos, one to a line.")] = None,
-    styled: Annotated[list[Path] | None, Option(metavar="FILE", help="Styled captions, as JSON Lines.")] = None,
+    styled: Annotated[list[Path] | None, Option(metavar="PATH", help="Captions in a style.")] = None,
+    hold_out: Annotated[list[str] | None, Option(metavar="CLASS", help="Withhold the captions of this object.")] = None,
+    after: Annotated[str | None, Option(metavar="MODEL", help="Go on from this head's stages.")] = None,
     max_photos: Annotated[int | None, Option(min=2, help="Take the datasets in order, up to this many.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="[default: the model's own number]")] = None,
     seed: Annotated[int, Option(min=0, max=2**32)] = 0,
@@ -49,7 +51,8 @@ def train(
 
             datasets.insert(0, study_dataset(Database(db), study, scratch))
         job = TrainingJob(model, tuple(datasets), folder, text, max_photos, epochs, seed, device, tuple(styled or ()))
-        run_training(replace(job, size=size, reward=reward and reward.lower(), basis=basis))
+        job = replace(job, size=size, reward=reward and reward.lower(), basis=basis, after=after)
+        run_training(replace(job, hold_out=tuple(name.strip().lower() for name in hold_out or ())))
     if model in catalogue() and not output:
         say(f"The studio knows it as {own_name(folder)}.")
     say("The weights and their card are in:")

@@ -1,7 +1,7 @@
 """The Compare tab: one photo through several models, the leaderboard, and a study of the chosen models."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from itertools import chain
 from pathlib import Path
@@ -41,6 +41,13 @@ def compare_tab(models: Models, database: Database | None, opened: Any) -> None:
             if database:
                 _study_form(Maker(database, models), bench, groups)
         with gr.Column(scale=11, min_width=320):
+            sentence = gr.Textbox(
+                label="See each model's attention on one sentence",
+                placeholder="Leave it empty, and each writes its own",
+                max_lines=1,
+                submit_btn="Show",
+                elem_id="led-sentence",
+            )
             widget("compare", "mountComparison(element);")
             wire = wire_to("tellComparison")
             board = gr.HTML(elem_id="leaderboard", elem_classes="study-page")
@@ -48,19 +55,26 @@ def compare_tab(models: Models, database: Database | None, opened: Any) -> None:
     def compare(bench: Bench, *chosen: list[str]) -> Iterator[Message]:
         yield from map(stamped, bench.compare(models, [*chain(*chosen)]))
 
-    def compare_upload(bench: Bench, path: str | Path, *chosen: list[str]) -> Iterator[Message]:
+    def compare_after(change: Callable[[], None], bench: Bench, *chosen: list[str]) -> Iterator[Message]:
         try:
-            bench.open(Path(path))
+            change()
         except StudioError as error:
             yield stamped(bench.view() | {"error": str(error)})
         else:
             yield from compare(bench, *chosen)
+
+    def compare_upload(bench: Bench, path: str | Path, *chosen: list[str]) -> Iterator[Message]:
+        yield from compare_after(lambda: bench.open(Path(path)), bench, *chosen)
+
+    def compare_sentence(bench: Bench, text: str, *chosen: list[str]) -> Iterator[Message]:
+        yield from compare_after(lambda: bench.lead(text or ""), bench, *chosen)
 
     def compare_example(bench: Bench, choice: gr.SelectData, *chosen: list[str]) -> Iterator[Message]:
         yield from compare_upload(bench, EXAMPLE_PHOTOS[choice.index], *chosen)
 
     upload.upload(compare_upload, [bench, upload, *groups], wire, **_COMPARING)
     examples.select(compare_example, [bench, *groups], wire, **_COMPARING)
+    sentence.submit(compare_sentence, [bench, sentence, *groups], wire, **_COMPARING)
     gr.on([group.input for group in groups], compare, [bench, *groups], wire, **_COMPARING)
     opened(
         lambda: (gr.update(choices=unlisted(), visible=bool(unlisted())), _leaderboard()), None, [own, board], **PRIVATE

@@ -67,6 +67,7 @@ class Desk:
             "state": work.state,
             "abilities": self.model.abilities,
             "styles": self.model.styles,
+            "shows": self.model.shows,
             "score": work.score,
             "steering": self.steering.to_dict(),
             "plain": photo.plain and photo.plain.text,

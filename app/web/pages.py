@@ -18,6 +18,7 @@ from core.images import MAX_BYTES
 
 _SCRIPTS = (
     "elements.js",
+    "evidence.js",
     "heatmap.js",
     "viewer.js",
     "photo-sources.js",
@@ -25,7 +26,7 @@ _SCRIPTS = (
     "quick-rating.js",
     "compare.js",
 )
-_STYLES = ("studio.css", "steering.css", "studies.css", "compare.css")
+_STYLES = ("studio.css", "steering.css", "studies.css", "compare.css", "evidence.css")
 _HOUR = 3600
 _NEEDS_THE_KEY = (
     "<p class='empty'>This tab needs the owner's key. Open the link that <code>caption-studio serve</code> printed, "

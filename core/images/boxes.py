@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_SAME_BOX = 0.7
+SAME_BOX = 0.7
 _SMALLEST_SIDE = 0.02
 
 
@@ -27,7 +27,7 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def distinct_boxes(boxes: np.ndarray) -> np.ndarray:
     """Non-maximum suppression, for boxes that come best first."""
     kept = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= _SMALLEST_SIDE
-    for box, repeats in enumerate(np.triu(overlaps(boxes, boxes) > _SAME_BOX, 1)):
+    for box, repeats in enumerate(np.triu(overlaps(boxes, boxes) > SAME_BOX, 1)):
         if kept[box]:
             kept &= ~repeats
     return boxes[kept]

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from core.caption import Caption, Word
-from core.controls import Decoding, Steering
+from core.controls import Decoding, Steering, led_words
 from core.errors import ControlError
 from core.images import PhotoSource, load_photo
 from core.models import variety
@@ -51,11 +51,13 @@ class Captioner(ABC):
 
     def check(self, steering: Steering) -> None:
         """Refuse controls that the model cannot honour."""
-        if missing := [ability for ability in steering.abilities_needed() if ability not in self.entry.abilities]:
-            raise ControlError(f"{self.name} cannot be steered by {' or '.join(missing)}")
+        self._check_abilities(steering.abilities_needed())
         if steering.style and steering.style not in self.styles:
             choices = f"Choose from: {', '.join(self.styles)}" if self.styles else f"{self.name} was trained on none"
             raise ControlError(f"Unknown style {steering.style[:30]!r}. {choices}")
+        self.check_wording(steering)
+
+    def check_wording(self, steering: Steering) -> None:
         self.rules(steering)
 
     def caption(
@@ -94,21 +96,27 @@ class Captioner(ABC):
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
     ) -> list[Caption]:
         """A caption guided by each kind of object that the detector finds and the model can name, if there is any."""
+        self._check_abilities(["objects"])
         if steering and steering.objects:
             raise ControlError("A caption for each object picks its own guiding objects. Drop yours, or ask for one")
         pixels = load_photo(photo)
-        order = self.order(pixels, steering)
-        orders = [
-            order.steered(objects=[label])
-            for label in look_at(pixels, self.device).labels()
-            if self.vocabulary.spell(label)
-        ]
-        return self.write_together(orders, decoding)
+        ways = [{"objects": [label]} for label in look_at(pixels, self.device).labels()]
+        return self.write_together([*variety.feasible(self, self.order(pixels, steering), ways)], decoding)
 
     def suggest_templates(self, photo: PhotoSource, count: int = 5) -> list[Caption]:
         """An example of each of the common templates that suit the photo best."""
         variety.check_count(count)
         return variety.suited_templates(self, self.order(photo), count)
+
+    def attend(self, photo: PhotoSource, sentence: str) -> Caption:
+        """Lead the model through a sentence: where it looks at each word, and how likely it finds it."""
+        if "attention" not in self.entry.abilities:
+            raise ControlError(f"{self.name} has no attention to show")
+        return self.follow([self.order(photo)], [led_words(sentence)])[0]
+
+    def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
+        """`attend`, for a batch. A model with attention has to have it."""
+        raise NotImplementedError
 
     def order(self, photo: PhotoSource, steering: Steering | None = None, remember: bool = True) -> Order:
         steering = steering or Steering()
@@ -137,3 +145,7 @@ class Captioner(ABC):
             tag = order.steering.tags[index] if order.steering.tags else None
             words.append(Word(shown, probability, None if heat is None else heat / heat.sum(), tag=tag))
         return Caption(tuple(words), self.name, not hypothesis.finished, order.steering, order.unseen)
+
+    def _check_abilities(self, needed: Sequence[str]) -> None:
+        if missing := [ability for ability in needed if ability not in self.entry.abilities]:
+            raise ControlError(f"{self.name} cannot be steered by {' or '.join(missing)}")

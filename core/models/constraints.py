@@ -26,8 +26,8 @@ class RuleMaker:
     def __call__(self, steering: Steering) -> Rules:
         if not steering.abilities_needed():
             return Rules()
-        forbidden = _forbidden(steering)
-        opening = written_opening(steering)
+        forbidden = forbidden_patterns(steering)
+        opening = written_opening(steering.opening or "")
         required = [
             [form for form in inflections(phrase) if not any(pattern.search(form) for pattern in forbidden)]
             for phrase in steering.objects
@@ -55,13 +55,12 @@ def _slot_words(tag: str, vocabulary: Vocabulary) -> list[str]:
     return [word for word in words if not misleads(word)]
 
 
-def written_opening(steering: Steering) -> str:
+def written_opening(opening: str) -> str:
     """Models write without the first capital, which is put back for display."""
-    opening = steering.opening or ""
     return opening if opening[1:2].isupper() else opening[:1].lower() + opening[1:]
 
 
-def _forbidden(steering: Steering) -> list[re.Pattern[str]]:
+def forbidden_patterns(steering: Steering) -> list[re.Pattern[str]]:
     asked = [*steering.objects, steering.opening or ""]
     patterns = []
     for word in steering.banned:

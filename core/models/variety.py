@@ -49,7 +49,7 @@ def varied_captions(
             fruitless = 0
         elif fruitless < _FRUITLESS_ROUNDS:
             ways = chain(ways, _without_a_word(chosen[:]))
-            candidates = islice(_feasible(captioner, order, ways), count - len(chosen) + _SPARE_CANDIDATES)
+            candidates = islice(feasible(captioner, order, ways), count - len(chosen) + _SPARE_CANDIDATES)
             pool = captioner.write_together(list(candidates), quick)
             fruitless += 1
         else:
@@ -63,7 +63,7 @@ def suited_templates(captioner: Captioner, order: Order, count: int) -> list[Cap
     return sorted(examples, key=lambda caption: -_merit(caption, ()))[:count]
 
 
-def _feasible(captioner: Captioner, order: Order, ways: Iterable[Controls]) -> Iterator[Order]:
+def feasible(captioner: Captioner, order: Order, ways: Iterable[Controls]) -> Iterator[Order]:
     """Variations that do not conflict with the user's own controls."""
     for controls in ways:
         with suppress(ControlError):

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import FEATURES, PLACE, Head, Memory, Size, State, Trace
-from core.models.heads.parts import WholePhoto, present_regions
+from core.models.heads.parts import WholePhoto, present_regions, read_both_ways
 from core.models.heads.views import REGIONS, WHOLE
 from core.models.heads.words import END
 from core.training.heads.material import Example, padded_captions
@@ -31,8 +30,7 @@ class Alignment(nn.Module):
 
     def forward(self, views: Memory, words: Tensor, real: Tensor) -> Tensor:
         """[photos, sentences, words, regions]: v . s."""
-        packed = pack_padded_sequence(words, real.sum(dim=1).clamp(min=1).cpu(), True, enforce_sorted=False)
-        read, _ = pad_packed_sequence(self.rnn(packed)[0], True, total_length=words.shape[1])
+        read, _ = read_both_ways(self.rnn, words, real)
         regions, present = self.region(views[REGIONS][:, :_REGIONS]), present_regions(views)[:, None, None, :_REGIONS]
         matches = torch.einsum("prd,swd->pswr", regions, self.word(read).relu()) / regions.shape[-1] ** 0.5
         return matches.masked_fill(~present, -torch.inf)
@@ -93,7 +91,7 @@ class RankPairs(Objective):
         self.head, self._material = head, room.training
 
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
-        tokens, _ = padded_captions(batch, self.head.embeddings.device, each=1)
+        tokens, _ = padded_captions(batch, self.head.device, each=1)
         views, real = self.head.remember(self._material.views_of(batch)), tokens != END
         scores = sentence_scores(self.head.get_submodule("alignment")(views, self.head.embeddings[tokens], real), real)
         hinges = (scores - scores.diagonal()[:, None] + 1).relu() + (scores - scores.diagonal() + 1).relu()

@@ -42,7 +42,7 @@ class ProfessorForcing(CrossEntropy):
         firsts = slice(None, None, len(tokens) // len(batch))
         forced, lengths = trace[FEATURES][firsts], real[firsts].sum(dim=1)
         contest = self.contest(forced, self.free_states(memory, *forced.shape[:2]), lengths)
-        return self.losses(memory, trace, tokens, real) | contest
+        return self.losses(trace, tokens, real) | contest
 
     def free_states(self, memory: Memory, rows: int, steps: int) -> Tensor:
         choose = torch.no_grad()(lambda _, trace: draw(self.head.log_probs(trace)))

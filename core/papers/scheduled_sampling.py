@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from core.models.heads.head import Memory, Trace
+from core.models.heads.head import Memory, Trace, at
 from core.papers.show_tell import SHOW_TELL
 from core.training.heads.material import Example
 from core.training.heads.objectives import CrossEntropy, draw
@@ -25,7 +25,7 @@ class ScheduledSampling(CrossEntropy):
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         memory, tokens, real = self.read(batch)
         _, trace = self.mixed_pass(memory, tokens, true_share(self.progress) if self.training else 1)
-        return self.losses(memory, trace, tokens, real)
+        return self.losses(trace, tokens, real)
 
     def mixed_pass(self, memory: Memory, tokens: Tensor, share: float) -> tuple[Tensor, Trace]:
         """A coin for each word. Returns the words that were fed."""
@@ -33,7 +33,7 @@ class ScheduledSampling(CrossEntropy):
         @torch.no_grad()
         def choose(step: int, trace: Trace) -> Tensor:
             own = (torch.rand(len(tokens), device=tokens.device) >= share).nonzero()[:, 0]
-            drawn = draw(self.head.log_probs({name: values[own] for name, values in trace.items()}))
+            drawn = draw(self.head.log_probs(at(trace, own)))
             return tokens[:, step].index_copy(0, own, drawn)
 
         return self.head.roll_out(memory, len(tokens), tokens.shape[1], choose)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.models.heads.basis import Basis
-from core.models.heads.head import ATTENTION, FEATURES, PLACE, Head, Lesson, Memory, Size, State, Trace
+from core.models.heads.head import ATTENTION, FEATURES, PLACE, Head, Lesson, Memory, Size, State, Trace, for_each_row
 from core.models.heads.parts import CELLS, Attention, FirstState, WholePhoto, projection, weighted_sum
 from core.models.heads.views import GRID, WHOLE
 from core.training.heads.paper import Paper
@@ -73,7 +73,7 @@ class Hard(ShowAttendTell):
     def attend(self, memory: Memory, hidden: Tensor) -> tuple[Tensor, Trace]:
         weights = self.attention.scores(memory, hidden).float().softmax(dim=-1)
         place = torch.multinomial(weights.detach(), 1)[:, 0] if self.training else weights.argmax(dim=1)
-        sampled = memory[_SAMPLED].repeat_interleave(len(hidden) // len(memory[_SAMPLED]))
+        sampled = for_each_row(memory[_SAMPLED], len(hidden))
         used = torch.where(sampled[:, None], functional.one_hot(place, weights.shape[1]), weights)
         return weighted_sum(used, memory[CELLS]), {ATTENTION: weights, PLACE: place, _SAMPLED: sampled}
 

@@ -1,5 +1,7 @@
 """Bottom-Up and Top-Down Attention (Anderson et al., 2018)."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 
@@ -11,11 +13,11 @@ from core.training.heads.paper import Paper
 
 
 class UpDown(Head):
-    views = (REGIONS,)
+    views: ClassVar[tuple[str, ...]] = (REGIONS,)
     places = REGIONS
 
     def __init__(self, basis: Basis, size: Size) -> None:
-        super().__init__(basis, size)
+        super().__init__(basis, size, features=size.hidden + size.width)
         self.cells, self.photo = projection(basis.cell_width, size.width), projection(basis.whole_width, size.width)
         self.attending = nn.LSTMCell(size.hidden + 2 * size.width, size.hidden)
         self.attention = Attention(size.width, size.hidden, size.attention)
@@ -33,7 +35,8 @@ class UpDown(Head):
         attending = self.attending(torch.cat([speaking[0], photo, word], dim=1), attending)
         context, weights = self.attention(memory, attending[0])
         speaking = self.speaking(torch.cat([context, attending[0]], dim=1), speaking)
-        return (*attending, *speaking, photo), {FEATURES: speaking[0], ATTENTION: weights, PLACE: weights.argmax(dim=1)}
+        features = torch.cat([attending[0] + speaking[0], context], dim=1)
+        return (*attending, *speaking, photo), {FEATURES: features, ATTENTION: weights, PLACE: weights.argmax(dim=1)}
 
 
 UP_DOWN = Paper(
@@ -44,6 +47,7 @@ A detector proposes up to 36 regions. One LSTM weighs them, and a second turns t
 box is the region that weighed most, and its map spreads each region's weight over its box.
 
 Departures: the regions are DETR's boxes, pooled from the grid, not a Faster R-CNN's trained on Visual Genome. SigLIP's
-pooled vector stands in for their mean. There is no self-critical stage, unless `--reward` asks for one.""",
+pooled vector stands in for their mean. The output layer reads the first LSTM and the weighted sum too. There is no
+self-critical stage, unless `--reward` asks for one.""",
     small_size=Size(hidden=160),
 )

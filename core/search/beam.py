@@ -1,6 +1,6 @@
 """Constrained beam search. Plain beam search has one state; greedy search and sampling also have a beam of one."""
 
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ class _Beam:
         self._decoding, self._rules, self._end_token, self._stop_early = decoding, rules, end_token, stop_early
         self._width = 1 if decoding.temperature else decoding.beams
         self._random = np.random.default_rng(decoding.seed)
-        self._kept_places: Counter[Hashable] = Counter()
+        self._kept_places: defaultdict[Hashable, int] = defaultdict(int)
         self.finished: list[Hypothesis] = []
         self.leader = Hypothesis()
         self.alive = [(self.leader, State())]
@@ -104,7 +104,7 @@ class _Beam:
             log_probs[:] = -np.inf
             log_probs[allowed] = kept
         # A repeat is better than a dead end, as in the middle of a word that has one way to go on.
-        if allowed is None or not np.isin(allowed, blocked).all():
+        if blocked and (allowed is None or not np.isin(allowed, blocked).all()):
             log_probs[blocked] = -np.inf
 
         def candidate(token: int) -> _Candidate | None:
@@ -127,7 +127,7 @@ class _Beam:
     def _blocked(self, tokens: tuple[int, ...]) -> list[int]:
         if not tokens:
             return [self._end_token]
-        if not self._decoding.block_repeats:
+        if not self._decoding.block_repeats or tokens[-1] not in tokens[:-1]:
             return []
         return [tokens[start + 2] for start in range(len(tokens) - 2) if tokens[start : start + 2] == tokens[-2:]]
 

@@ -9,9 +9,12 @@ from core.controls import Decoding
 
 def likeliest_first(log_probs: np.ndarray) -> Iterator[int]:
     """Sorted a band at a time, because sorting a whole vocabulary takes longer than the model's step."""
-    best = ceiling = float(log_probs.max())
+    best = ceiling = float(log_probs[first := int(log_probs.argmax())])
+    if best > -np.inf:
+        yield first  # which is all that a greedy search asks for
     for floor in (best - 4, best - 8, best - 12, -np.inf):
         band = np.flatnonzero((log_probs > floor) & (log_probs <= ceiling))
+        band = band[band != first]
         yield from band[np.argsort(-log_probs[band], kind="stable")].tolist()
         ceiling = floor
 

@@ -17,6 +17,13 @@ from core.runtime import Network, open_network
 
 SURE_ENOUGH = 0.85
 _EVERYDAY_NAMES = {"sports ball": "ball", "dining table": "table", "potted plant": "plant", "hair drier": "hair dryer"}
+_NEVER_ANNOTATED = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
+
+
+def coco_classes() -> dict[int, str]:
+    """By the detector's number."""
+    labels = json.loads(hub_file(DETR, "config.json").read_bytes())["id2label"]
+    return {int(number): label for number, label in labels.items() if int(number) not in _NEVER_ANNOTATED}
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,7 @@ class Detection:
 
 class Detector:
     def __init__(self, device: str) -> None:
-        labels = json.loads(hub_file(DETR, "config.json").read_bytes())["id2label"]
-        self._labels = {int(index): _EVERYDAY_NAMES.get(label, label) for index, label in labels.items()}
+        self._labels = {number: _EVERYDAY_NAMES.get(label, label) for number, label in coco_classes().items()}
         self._runner = open_network(
             Network("detr", "core.encoders.detr:Detr", f"{hub_revision(DETR)} {DETR_SIDE}"), device
         )
@@ -42,6 +48,7 @@ class Detector:
         found = [
             Detection(self._labels[label], float(scores[query, label]), Box(*edges[query].tolist()))
             for query, label in np.argwhere(scores >= SURE_ENOUGH).tolist()
+            if label in self._labels
         ]
         return sorted(found, key=lambda detection: -detection.score)
 

@@ -7,8 +7,7 @@ import numpy as np
 import torch
 
 from core.checkpoints import save_checkpoint
-from core.datasets import Sample, read_dataset
-from core.datasets.selection import training_samples
+from core.datasets import Sample
 from core.encoders import PATCH_ROWS, SIGLIP_CELLS
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import siglip_patches
@@ -60,10 +59,10 @@ class PointAtBoxes(Objective):
 
 def train_grounding(job: TrainingJob) -> None:
     job.accept_only()
-    samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if _labels_by_name(sample)]
+    samples = [sample for sample in job.samples if _labels_by_name(sample)]
     if not samples:
         raise DatasetError("grounding needs boxes (COCO instances or Flickr30k Entities), and the data has none")
-    dev = read_dataset(job.data[0], "dev")
+    dev = job.dev_samples
     patches = CachedFeatures(siglip_patches(job.device), [sample.photo for sample in samples])
     labels = [_labels_by_name(sample) for sample in samples]
     names = sorted({name for named in labels for name in named})

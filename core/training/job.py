@@ -3,10 +3,11 @@
 import pkgutil
 import shlex
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from core.datasets import read_dataset
+from core.datasets import Sample, read_dataset
 from core.datasets.selection import check_photos_exist, training_samples
 from core.errors import StudioError
 from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
@@ -18,7 +19,7 @@ from core.runtime import resolve_device
 from core.training.rewards import check_reward
 
 RESUME_SUFFIX = ".resume.pt"
-_SPECIAL_OPTIONS = ("text", "styled", "size", "reward", "basis")
+_SPECIAL_OPTIONS = ("text", "styled", "size", "reward", "basis", "hold_out", "after")
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,25 @@ class TrainingJob:
     """The metric that self-critical training earns, in place of CIDEr. It gives any head that stage."""
     basis: Path | None = None
     """Where heads share their frozen parts. By default, each keeps its own."""
+    hold_out: tuple[str, ...] = ()
+    """Classes of object. No photo whose captions name one is paired with them."""
+    after: str | None = None
+    """A head that has been through this one's first stages, to go on from."""
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return training_samples(self.data, self.max_photos, self.seed)
+
+    @cached_property
+    def dev_samples(self) -> list[Sample]:
+        return read_dataset(self.data[0], "dev")
 
     def accept_only(self, *options: str) -> None:
         """Refuse the rest of the options that only some models have."""
         given = vars(self) | {"size": self.size != "small"}
-        if refused := [f"--{name}" for name in _SPECIAL_OPTIONS if given[name] and name not in options]:
+        if refused := [
+            f"--{name.replace('_', '-')}" for name in _SPECIAL_OPTIONS if given[name] and name not in options
+        ]:
             raise StudioError(f"{self.model} cannot use {' or '.join(refused)}")
 
     def command(self) -> str:
@@ -55,9 +70,11 @@ class TrainingJob:
             words += ["--data", folder.resolve().name]
         for path in self.styled:
             words += ["--styled", path.name]
+        for name in self.hold_out:
+            words += ["--hold-out", name]
         options = {"text": self.text and self.text.name, "max-photos": self.max_photos, "epochs": self.epochs}
         options |= {"size": self.size != "small" and self.size, "reward": self.reward}
-        options |= {"basis": self.basis and self.basis.resolve().name}
+        options |= {"basis": self.basis and self.basis.resolve().name, "after": self.after and Path(self.after).name}
         for name, value in options.items():
             if value:
                 words += [f"--{name}", str(value)]
@@ -78,9 +95,10 @@ def run_training(job: TrainingJob) -> None:
         raise StudioError(f"{job.output} already holds trained weights. Choose another --output, or delete them")
     if job.reward:
         check_reward(job.reward)
+    job = replace(job, device=resolve_device(job.device))
     if job.model != TAGGER_MODEL:
-        check_photos_exist([*training_samples(job.data, job.max_photos, job.seed), *read_dataset(job.data[0], "dev")])
+        check_photos_exist([*job.samples, *job.dev_samples])
     job.output.mkdir(parents=True, exist_ok=True)
-    pkgutil.resolve_name(trainers[job.model])(replace(job, device=resolve_device(job.device)))
+    pkgutil.resolve_name(trainers[job.model])(job)
     for state in job.output.glob(f"*{RESUME_SUFFIX}"):
         state.unlink()

@@ -81,7 +81,7 @@ class _Trainer:
     def __init__(self, objective: Objective, schedule: Schedule, steps: int, device: str) -> None:
         self._objective, self._device_type = objective.to(device).train(), torch.device(device).type
         self._bfloat16 = _native_bfloat16(device)
-        if self._bfloat16:  # or autocast would convert the frozen weights again at every step
+        if self._bfloat16 and objective.rounds_frozen_weights:  # or autocast would convert them at every step
             for layer in objective.modules():
                 if type(layer) is nn.Linear and not layer.weight.requires_grad:
                     layer.bfloat16()

@@ -13,6 +13,9 @@ class Objective(nn.Module):
     progress = 0.0
     """The share of the schedule that is done, kept up to date by the loop."""
 
+    rounds_frozen_weights = False
+    """They are a pretrained model's, which is not saved, so they may stay in bfloat16."""
+
     def dev_score(self) -> float | None:
         """Asked after each epoch; higher is better. With a score, the best epoch is kept and training may end early."""
         return None
@@ -27,7 +30,7 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.01
     warm_up: float = 0.03
-    length: Callable[[Any], int] | None = None
+    length: Callable[[Any], Any] | None = None
     """Where batches are padded, examples of like length go together."""
     fewest_steps: int = 0
     """A small dataset gets more epochs, to reach this many."""

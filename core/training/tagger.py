@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.checkpoints import save_checkpoint
-from core.datasets import read_dataset
 from core.datasets.files import read_lines
-from core.datasets.selection import training_samples, training_styles
+from core.datasets.selection import training_styles
 from core.errors import StudioError
 from core.grammar.tagger import EDGE, load_tagger
 from core.grammar.tags import TAGS, Template
@@ -31,7 +30,7 @@ habits, and its scores measure agreement with that model, not with linguists."""
 def train_tagger(job: TrainingJob) -> None:
     job.accept_only("text", "styled")
     started = time.monotonic()
-    captions = [text for sample in training_samples(job.data, job.max_photos, job.seed) for text in sample.captions]
+    captions = [text for sample in job.samples for text in sample.captions]
     captions += [row.caption for row in training_styles(job.styled, job.data)]
     captions += read_lines(job.text) if job.text else []
     tagged = teacher_tags(captions)
@@ -46,7 +45,7 @@ def train_tagger(job: TrainingJob) -> None:
     seconds = time.monotonic() - started
 
     tagger = load_tagger(job.output)
-    dev = teacher_tags([caption for sample in read_dataset(job.data[0], "dev") for caption in sample.captions])
+    dev = teacher_tags([caption for sample in job.dev_samples for caption in sample.captions])
     agreed = [np.equal(tagger.tag(caption), tags) for caption, tags in dev.items()]
     figures = {}
     if agreed:

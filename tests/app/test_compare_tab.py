@@ -27,7 +27,7 @@ def open_tab(page):
 def tick(tab, *names):
     tab.get_by_role("button", name="More models").click()
     for name in names:
-        tab.get_by_label(f"{name} · ").check()
+        tab.get_by_label(f"{name} · {catalogue()[name].year}", exact=True).check()
 
 
 def panel(tab, name):
@@ -76,6 +76,50 @@ def test_one_photo_through_the_landmarks_and_what_each_paper_added(visit, exampl
     expect(tab.locator(".comparison > .problem")).to_contain_text("not a JPEG")
     expect(regions.locator(".card")).to_be_visible()
     expect(tab.get_by_role("button", name="blinded study")).to_have_count(0)
+
+
+def test_two_models_attention_on_one_sentence_word_against_word(visit, examples):
+    tab = open_tab(visit())
+    for name in ("studio", "sat-soft"):
+        tab.get_by_label(f"{name} · ").uncheck()
+    tick(tab, "pos-scan")
+    tab.locator("input[type=file]").set_input_files(examples["photographer"])
+    sentence = tab.get_by_label("attention on one sentence")
+    sentence.fill("a <b>man</b> with a camera")
+    sentence.press("Enter")
+    for name in ("up-down", "pos-scan"):
+        expect(panel(tab, name).locator(".word span")).to_have_text(["a", "<b>man</b>", "with", "a", "camera"])
+    panel(tab, "up-down").locator(".word").last.hover()
+    expect(panel(tab, "pos-scan").locator(".word[aria-pressed=true]")).to_have_text("camera")
+    expect(panel(tab, "pos-scan").locator(".heat")).to_have_class(ON)
+    expect(panel(tab, "show-tell")).to_contain_text("so this is its own caption")
+    sentence.fill("a " * 51)
+    sentence.press("Enter")
+    expect(tab.locator(".comparison > .problem")).to_contain_text("50 words")
+
+
+def test_the_caption_tab_shows_a_sentence_growing_outward_and_a_styles_gate(visit, examples):
+    page = visit()
+
+    def choose(model):
+        page.get_by_label("Model", exact=True).click()
+        page.get_by_role("option", name=model).click()
+
+    choose("cgo")
+    page.locator("#caption-tab input[type=file]").set_input_files(examples["photographer"])
+    expect(page.locator(".viewer .word[data-turn='0']")).to_be_visible()
+    page.get_by_label("Guiding word or phrase").fill("tripod")
+    page.keyboard.press("Enter")
+    expect(page.locator(".viewer .word[data-turn='0'] span")).to_have_text("tripod")
+    delays = page.locator(".viewer .word").evaluate_all(
+        "all => all.map(own => parseFloat(getComputedStyle(own).animationDelay))"
+    )
+    left = delays[: delays.index(0) + 1]
+    assert left == sorted(set(left), reverse=True)
+    choose("senticap")
+    expect(page.locator(".styles button")).to_have_text(["positive", "negative", "factual"])
+    expect(page.locator(".styles [aria-pressed=true]")).to_have_text("positive")
+    expect(page.locator(".viewer .word meter").first).to_be_visible()
 
 
 def test_the_owner_alone_sees_their_model_and_one_action_makes_a_study(visit, server, own_model, home_database):

@@ -11,6 +11,7 @@ from PIL import Image
 from core import Decoding, Steering, StudioError, load
 from core.models.catalogue import catalogue, head_names
 from core.models.registry import find_model
+from core.papers.pos_writing import TemplateCaptioner
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
 
@@ -65,7 +66,7 @@ def test_a_stream_ends_in_the_caption(captioner, captions, examples):
 
 
 def test_a_caption_cut_short_says_so(captioner, examples):
-    *drafts, last = captioner.stream(examples["cat"], decoding=Decoding(max_tokens=1))
+    *drafts, last = captioner.stream(examples["photographer"], decoding=Decoding(max_tokens=1))
     assert last.truncated
     assert last.to_dict()["truncated"]
     assert not any(draft.truncated for draft in drafts)
@@ -89,13 +90,38 @@ def test_declared_controls_are_obeyed(captioner, examples):
 
 
 def test_an_entry_explains_whatever_its_captions_show_beside_maps(captioner, captions):
-    word = captions[0].words[0]
-    assert bool(captioner.entry.shows) == any([word.box, word.gate is not None, captions[0].concepts])
+    shown = [word.box or word.gate is not None for word in captions[0].words]
+    assert bool(captioner.entry.shows) == any([*shown, captions[0].concepts])
+
+
+def test_the_declared_styles_are_the_trained_ones_and_differ(captioner, examples):
+    assert tuple(captioner.styles) == captioner.entry.styles
+    if captioner.name in head_names() and captioner.styles:
+        photo = examples["photographer"]
+        styled = {style: captioner.caption(photo, Steering(style=style)).words for style in captioner.styles}
+        assert len(set(styled.values())) == len(styled)
+        assert captioner.caption(photo).words == styled[captioner.styles[0]]
+
+
+def test_led_through_its_own_caption_a_model_looks_where_it_did(captioner, examples):
+    photo = examples["photographer"]
+    if "attention" not in captioner.entry.abilities:
+        with pytest.raises(StudioError, match="no attention"):
+            captioner.attend(photo, "a man")
+        return
+    own = captioner.caption(photo, decoding=Decoding(beams=1))
+    led = captioner.attend(photo, f"{own.text} <b>quokka's")
+    assert led.text == f"{own.text} <b>quokka's"
+    if not isinstance(captioner, TemplateCaptioner):  # which is led under the sentence's own template
+        assert np.allclose(led.words[-2].attention, own.words[-1].attention, atol=0.02)
+        assert led.words[-2].probability == pytest.approx(own.words[-1].probability, abs=0.05)
+    with pytest.raises(StudioError, match="too long"):
+        captioner.attend(photo, "a " * 51)
 
 
 def test_the_leaderboard_is_of_the_shipped_weights():
     ranked = {own.model: own.weights for own in Leaderboard.shipped().standings}
-    assert ranked == {name: find_model(name).weights_id for name in {*head_names(), *ranked}}
+    assert ranked == {name: find_model(name).weights_id for name in catalogue()}
 
 
 def test_the_weights_have_a_card(captioner):

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from PIL import Image
 from core import Steering, StudioError, list_models, load
 from core.caption import Word
 from core.checkpoints import load_checkpoint
+from core.datasets import Sample
 from core.encoders import cache
 from core.encoders.photos import PhotoEncoder, siglip_patches
 from core.images import square_pixels
 from core.images.boxes import coverage, distinct_boxes
 from core.models.catalogue import catalogue, head_names
+from core.models.heads.basis import _shared_basis
 from core.models.heads.evidence import Evidence
 from core.models.heads.head import ATTENTION, PLACE
 from core.models.heads.stepper import HeadStepper
@@ -28,7 +31,7 @@ from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import make_leaderboard
 from core.search.vocabulary import word_spans
 from core.training import loop
-from core.training.heads.paper import REWARDS
+from core.training.heads.objects import withheld_photos
 from core.training.job import TrainingJob, run_training
 from tests.core.papers import world
 
@@ -97,11 +100,15 @@ def test_a_clitic_stays_with_its_word():
 @pytest.mark.parametrize("name", HEADS)
 def test_the_search_steps_as_training_does_whatever_the_companions(name):
     head, photos = world.untrained(name), [world.photo("dog"), world.photo("cow", seed=1)]
-    stepper, tokens = HeadStepper(head, world.look(head, *photos)), world.tokens_of("a cow")[0].numpy()
+
+    def steered(*photos):
+        return world.in_style(head, next(iter(head.styles), None), *photos)
+
+    stepper, tokens = HeadStepper(head, steered(*photos)), world.tokens_of("a cow")[0].numpy()
     stepper.start()
     stepper.advance(np.array([0, 1, 1]), np.array([3, 3, tokens[0]]))
     (stepped,) = stepper.advance(np.array([2]), tokens[1:2]).log_probs
-    led = world.chances(head, world.look(head, photos[1]), "a cow")[2].detach()
+    led = world.chances(head, steered(photos[1]), "a cow")[2].detach()
     assert np.allclose(np.exp(stepped[2:]), led[2:], atol=1e-5)
 
 
@@ -110,16 +117,16 @@ def test_the_search_steps_as_training_does_whatever_the_companions(name):
 def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_native_bfloat16", lambda device: mixed)
     monkeypatch.setattr(loop._Trainer, "save", lambda *_: None)
-    paper, room = world.paper(name), replace(world.room(), training=world.material(2))
-    head = paper.head(world.BASIS, world.SIZE if mixed else paper.paper_size)
+    paper, room = world.paper(name), replace(world.room(), training=world.material(2), styled=world.room().styled[:2])
+    head = world.untrained(name, world.SIZE if mixed else paper.paper_size)
     assert paper.paper_size.hidden > paper.small_size.hidden
     for stage in paper.stages:
         before = torch.nn.utils.parameters_to_vector(head.parameters()).detach()
         schedule = replace(stage.schedule, warm_up=0, weight_decay=0)
-        classroom = replace(room, reward=lambda texts, _: np.arange(len(texts))) if stage == REWARDS else room
+        classroom = replace(room, reward=lambda texts, _: np.arange(len(texts))) if schedule.name == "rewards" else room
         loop.fit(
             stage.objective(head, classroom),
-            room.training.examples,
+            stage.examples(room)[:4],
             schedule,
             TrainingJob(name, (), tmp_path, epochs=1, device="cpu"),
         )
@@ -165,10 +172,37 @@ def test_training_killed_midway_resumes_to_the_same_weights(name, killed_at, job
     assert load_checkpoint(killed.output).digest == load_checkpoint(tmp_path / "whole").digest
 
 
+def test_a_head_goes_on_from_another_and_learns_a_users_own_style(job, tmp_path, examples):
+    (styled := tmp_path / "Pirate.txt").write_text("arr a walrus sleeps\n\ntwo owls hoot matey\n")
+    run_training(replace(job, output=tmp_path / "plain", epochs=40))
+    run_training(
+        replace(
+            job,
+            model="senticap",
+            output=tmp_path / "styled",
+            epochs=80,
+            styled=(styled,),
+            after=str(tmp_path / "plain"),
+        )
+    )
+    captioner = load(tmp_path / "styled", "cpu")
+    assert captioner.entry.styles == ("pirate", "factual")
+    assert captioner.caption(examples["coffee"], Steering(["matey"])).text == "Two owls hoot matey"
+    assert len(captioner.caption(examples["coffee"]).words) == 4
+    assert captioner.caption(examples["coffee"], Steering(style="factual")).text == "Two owls hoot"
+    assert load_checkpoint(tmp_path / "styled").settings["budget"]["epochs"].keys() == {"captions", "styles"}
+
+
+def test_holding_out_a_class_withholds_each_photo_whose_captions_name_it():
+    samples = [Sample(0, Path(), (caption, "a street")) for caption in ("two dogs", "a hot dog", "a man's dog")]
+    assert withheld_photos(samples, ["dog"]) == {0, 2}
+
+
 def test_a_reward_adds_a_self_critical_stage_and_a_head_needs_its_own_basis(job, tmp_path):
     run_training(replace(job, output=tmp_path / "head", reward="rouge-l", size="paper", basis=tmp_path / "basis"))
     assert load_checkpoint(tmp_path / "head").settings["budget"]["epochs"] == {"captions": 3, "rewards": 3}
     shutil.copy(SHIPPED_CHECKPOINTS / "basis" / "weights.safetensors", tmp_path / "basis")
+    _shared_basis.cache_clear()
     with pytest.raises(StudioError, match="is not the basis that"):
         load(tmp_path / "head")
 
@@ -179,7 +213,17 @@ def test_faults_in_a_job_are_named_before_training(job, tmp_path):
     listing["images"][0]["file_name"] = "gone.jpg"
     (dataset / "captions_dev.json").write_text(json.dumps(listing))
     faults = {"no photo called gone.jpg": {"data": (dataset,)}, "Unknown reward 'fun'": {"reward": "fun"}}
-    for cause, change in (faults | {"show-tell cannot use --text": {"text": dataset}}).items():
+    faults |= {
+        "show-tell cannot use --text or --styled": {"text": dataset, "styled": (dataset,)},
+        "senticap learns its styles from captions": {"model": "senticap"},
+        "Unknown class 'walrus'": {"hold_out": ("walrus",)},
+        "No training caption names a zebra": {"hold_out": ("zebra",)},
+        "learns from boxes": {"model": "pos-scan-supervised"},
+        "does not begin as adaptive was trained": {"after": "adaptive"},
+        "--after takes a head": {"after": "studio"},
+        "same --basis and data": {"after": "show-tell", "reward": "cider"},
+    }
+    for cause, change in faults.items():
         with pytest.raises(StudioError, match=cause):
             run_training(replace(job, output=tmp_path / "out", **change))
     assert not list(tmp_path.glob("out/*"))

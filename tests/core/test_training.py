@@ -32,7 +32,7 @@ from core.training.studio.lessons import absent_tokens, consensus_weights
 from core.training.studio.packing import pack
 from core.training.studio.replies import make_reply
 from core.training.studio.self_critical import less_invention
-from core.training.studio.styles import marked_captions
+from core.training.styles import marked_captions
 
 SCHEDULE = Schedule("points", epochs=20, batch_size=4, learning_rate=0.1)
 POINTS = [(x / 10, 3 * x / 10 - 1) for x in range(10)]

@@ -3,28 +3,27 @@ const tellComparison = (message) => dispatchEvent(new CustomEvent("comparison-me
 
 function mountComparison(element) {
   const [problem, invitation, list] = ["problem", "empty", "results"].map((name) => element.querySelector(`.${name}`));
-  const percent = (share) => `${Math.round(100 * share)}%`;
   const milliseconds = (seconds) => `${Math.round(1000 * seconds).toLocaleString("en")} ms`;
   const text = (name, className, textContent) => make(name, { className, textContent });
   let panels = new Map();
 
   // A finished panel stays as it is, with its open card and the keyboard's place in it.
-  function receive({ photo, results, error }) {
+  function receive({ photo, sentence, results, error }) {
     problem.textContent = error ?? "";
     problem.hidden = !error;
     invitation.hidden = Boolean(photo);
     const before = panels;
     panels = new Map();
     for (const result of photo ? results : []) {
-      const key = JSON.stringify([result.name, result.writing, result.error]);
-      panels.set(key, before.get(key)?.photo === photo ? before.get(key) : { photo, node: panel(result, photo) });
+      const key = JSON.stringify([result.name, result.writing, result.error, sentence]);
+      panels.set(key, before.get(key)?.photo === photo ? before.get(key) : { photo, node: panel(result, photo, sentence) });
     }
     const nodes = [...panels.values()].map(({ node }) => node);
     for (const stale of [...list.children].filter((node) => !nodes.includes(node))) stale.remove();
     nodes.forEach((node, index) => list.children[index] === node || list.insertBefore(node, list.children[index]));
   }
 
-  function panel(result, photo) {
+  function panel(result, photo, sentence) {
     const [heat, box] = [make("canvas", { className: "heat" }), make("div", { className: "box", hidden: true })];
     const picture = make("img", { src: photo, alt: "", draggable: false });
     const frame = make("div", { className: "frame" }, picture, heat, box);
@@ -32,24 +31,30 @@ function mountComparison(element) {
     const title = make("h3", {}, text("span", "", result.name), text("small", "", result.year ?? ""));
     const node = make("article", { ariaLabel: result.name, ariaBusy: !result.caption && !result.error }, title, make("div", { className: "stage" }, frame));
     if (result.error) node.append(Object.assign(text("p", "problem", result.error), { role: "alert" }));
-    else if (result.caption) node.append(...captioned(result, heat, box));
+    else if (result.caption) node.append(...captioned(result, node, heat, box, sentence));
     else node.append(text("p", "note", "Looking at the photo…"));
     return node;
   }
 
-  function captioned({ caption, summary, shows, card, looking, writing }, heat, box) {
-    const concepts = new Map(Object.entries(caption.concepts).map(([word, chance]) => [word, text("li", "", `${word} ${percent(chance)}`)]));
+  function captioned({ caption, summary, shows, card, looking, writing }, node, heat, box, sentence) {
+    const concepts = make("ul", { className: "concepts" });
+    const hasMaps = caption.words[0]?.attention;
+    const led = sentence && hasMaps;
     const buttons = caption.words.map(wordButton);
 
-    function show(index) {
+    function showOwn(index) {
       const word = caption.words[index];
       if (word?.attention) heatmap.paint(heat, word.attention);
       heat.classList.toggle("on", Boolean(word?.attention));
-      box.hidden = !word?.box;
-      if (word?.box) placeBox(box, word.box);
-      for (const [concept, chip] of concepts) chip.classList.toggle("on", concept === word?.concept);
+      showBox(box, word);
+      showConcepts(concepts, caption.concepts, word?.concept);
       buttons.forEach((button, own) => (button.ariaPressed = own === index));
     }
+
+    // Models that were led through one sentence all show the same word.
+    node.showLedWord = led && showOwn;
+    const show = led ? (index) => [...list.children].forEach((other) => other.showLedWord && other.showLedWord(index)) : showOwn;
+    showOwn(-1);
 
     const focused = () => buttons.indexOf(document.activeElement);
     buttons.forEach((button, index) => {
@@ -59,11 +64,11 @@ function mountComparison(element) {
       button.onclick = () => button.focus();
       button.onkeydown = ({ key }) => buttons[index + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.focus();
     });
-    const hasMaps = caption.words[0]?.attention;
-    const notes = [caption.truncated && "Cut short by the length limit.", hasMaps ? "Point at a word to see its attention." : "It has no attention maps.", shows];
+    const lacking = sentence ? "It has no attention maps, so this is its own caption." : "It has no attention maps.";
+    const notes = [caption.truncated && "Cut short by the length limit.", hasMaps ? "Point at a word to see its attention." : lacking, !led && shows];
     return [
       make("div", { className: "words", role: "group", ariaLabel: "The caption. Arrow keys move between its words." }, ...buttons),
-      make("ul", { className: "concepts", hidden: !concepts.size }, ...concepts.values()),
+      concepts,
       text("p", "note", `${summary}. ${notes.filter(Boolean).join(" ")}`),
       text("p", "note time", `Encoders ${milliseconds(looking)} · words ${milliseconds(writing)}`),
       // The server made this markup from the card's Markdown, with raw HTML and links turned off.
@@ -71,10 +76,10 @@ function mountComparison(element) {
     ];
   }
 
-  function wordButton({ text: word, probability, gate, concept }) {
-    const button = make("button", { className: "word" }, make("span", { textContent: word, dir: "auto" }));
-    if (gate !== null) button.append(make("meter", { value: gate, ariaHidden: true }));
-    button.title = [`probability ${percent(probability)}`, gate !== null && `gate ${percent(gate)}`, concept].filter(Boolean).join(", ");
+  function wordButton(word) {
+    const button = make("button", { className: "word" }, make("span", { textContent: word.text, dir: "auto" }));
+    const chance = word.probability === null ? "not in its vocabulary" : `probability ${percentOf(word.probability)}`;
+    button.title = [chance, ...markWord(button, word)].filter(Boolean).join(", ");
     return button;
   }
 

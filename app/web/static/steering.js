@@ -53,7 +53,10 @@ function mountSteering(element, trigger, tagNames, styleNames) {
   }
 
   function showStyles() {
-    const styles = ["", ...(view.styles ?? styleNames)].map((style) => [style, style === (view.steering.style ?? "")]);
+    const names = view.styles ?? styleNames;
+    // A paper's model has no plain caption: unsteered it takes its first style, and "factual" is one of them.
+    const choices = names.includes("factual") ? names : ["", ...names];
+    const styles = choices.map((style) => [style, style === (view.steering.style ?? choices[0])]);
     fill(find(".styles"), styles, ([style, on]) => chip(style || "plain", on, () => change("style", style)));
   }
 

@@ -4,14 +4,15 @@ function mountViewer(element, trigger) {
     attention: "Where the model looked as it wrote each word.",
     grounding: "Where an image-text matcher finds each word.",
   };
-  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt] = [
-    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt",
+  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt, box, concepts] = [
+    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt", "box", "concepts",
   ].map((name) => element.querySelector(`.${name}`));
   const kindButtons = element.querySelectorAll("[data-kind]");
   const fileButtons = element.querySelectorAll("[data-file]");
 
   let caption = null;
   let abilities = [];
+  let shows = "";
   let preferredKind = "attention";
   let hovered = null;
   let pinned = null;
@@ -35,29 +36,31 @@ function mountViewer(element, trigger) {
     }
     if (!message.photo) return;
     if (photo.getAttribute("src") !== message.photo) photo.src = message.photo;
-    if (message.caption?.caption !== caption?.caption) hovered = pinned = null;
-    ({ caption, abilities } = message);
+    const isNew = message.caption?.caption !== caption?.caption;
+    if (isNew) hovered = pinned = null;
+    ({ caption, abilities, shows } = message);
     viewer.dataset.state = message.state;
     photo.alt = caption?.caption ?? "The chosen photo";
-    showWords();
+    showWords(isNew);
     showSteering(message.plain);
     showControls();
     showMap();
   }
 
   // Buttons whose word is unchanged stay, so that only new and revised words fade in and focus is kept.
-  function showWords() {
+  // A sentence that grew outward is shown growing, from its guiding word.
+  function showWords(isNew) {
     words().forEach((word, index) => {
       let button = list.children[index];
-      if (button?.firstChild.textContent !== word.text) {
+      if (button?.firstChild.textContent !== word.text || word.turn !== null && isNew) {
         const fresh = wordButton(word.text, index);
         button ? button.replaceWith(fresh) : list.append(fresh);
         button = fresh;
       }
-      const percent = word.probability === null ? "" : `${Math.round(100 * word.probability) || "<1"}%`;
+      const percent = word.probability === null ? "" : percentOf(word.probability);
       button.lastChild.textContent = percent;
       button.style.setProperty("--probability", word.probability ?? 0);
-      button.ariaLabel = [word.text, word.tag, percent && `probability ${percent}`].filter(Boolean).join(", ");
+      button.ariaLabel = [word.text, word.tag, percent && `probability ${percent}`, ...markWord(button, word)].filter(Boolean).join(", ");
       word.tag ? (button.dataset.tag = word.tag) : delete button.dataset.tag;
     });
     while (list.children.length > words().length) list.lastChild.remove();
@@ -89,7 +92,7 @@ function mountViewer(element, trigger) {
     else if (!hasMaps()) note.textContent = state === "grounding" ? "Finding the words in the photo…" : "";
     else if (caption.truncated) note.textContent = "Cut short by the length limit. Raise it under Search settings.";
     else if (typed()) note.textContent = "Point at a word or at the photo. No model wrote this, so it has no attention.";
-    else note.textContent = "Point at a word or at the photo. Under each word is the probability that the model gave it.";
+    else note.textContent = `Point at a word or at the photo. Under each word is the probability that the model gave it. ${shows}`;
   }
 
   function point(nowHovered, nowPinned) {
@@ -102,6 +105,8 @@ function mountViewer(element, trigger) {
     const map = words()[shown]?.[kind()];
     if (map) heatmap.paint(heat, map);
     heat.classList.toggle("on", Boolean(map));
+    showBox(box, attends() && kind() === "grounding" ? null : words()[shown]);
+    showConcepts(concepts, caption?.concepts ?? {}, words()[shown]?.concept);
     [...list.children].forEach((button, index) => {
       button.ariaPressed = index === shown;
       button.tabIndex = index === (pinned ?? 0) ? 0 : -1;

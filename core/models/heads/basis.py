@@ -1,16 +1,20 @@
 """The frozen parts that heads trained on the same data share: words, their embeddings, and projections of features."""
 
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import lru_cache
 from pathlib import Path
-from weakref import WeakValueDictionary
+from typing import Any
 
 import numpy as np
 
 from core.checkpoints import Checkpoint, load_checkpoint
 from core.errors import StudioError
-from core.models.heads.words import WordVocabulary
+from core.models.heads.words import RESERVED, WordVocabulary
 
 BASIS = "basis"
-_in_use: WeakValueDictionary[str, Basis] = WeakValueDictionary()
+OWN_EMBEDDINGS = "own_embeddings"
+"""In a head's checkpoint, of the words that it adds."""
 
 
 class Basis:
@@ -22,6 +26,25 @@ class Basis:
         """The tokens of the commonest nouns, verbs, adjectives and numbers."""
         self.embeddings, self.word_odds = self._weights["embeddings"], self._weights["word_odds"]
         self.whole_width, self.cell_width = (self._weights[f"{kind}.axes"].shape[1] for kind in ("whole", "cell"))
+        self.facts: Mapping[str, Any] = {}
+        """What one head found in its data before it was trained, such as `styles`, and `words` of its own."""
+
+    def with_facts(self, facts: Mapping[str, Any], own_embeddings: np.ndarray | None = None) -> Basis:
+        own = copy(self)
+        if own_embeddings is not None:
+            rarest = np.full(len(own_embeddings), self.word_odds[len(RESERVED) :].min())
+            words = [*self.vocabulary.words[len(RESERVED) :], *facts["words"]]
+            own = self.with_words(
+                words, np.vstack([self.embeddings, own_embeddings]), np.append(self.word_odds, rarest)
+            )
+        own.facts = facts
+        return own
+
+    def with_words(self, words: Sequence[str], embeddings: np.ndarray, odds: np.ndarray) -> Basis:
+        """The arrays begin with rows for the reserved tokens."""
+        own = copy(self)
+        own.vocabulary, own.embeddings, own.word_odds = WordVocabulary(words), embeddings, odds
+        return own
 
     def project(self, kind: str, features: np.ndarray) -> np.ndarray:
         """SigLIP's features of a "whole" photo or of a "cell", on their principal axes."""
@@ -29,12 +52,16 @@ class Basis:
 
 
 def load_basis(folder: Path) -> Basis:
-    checkpoint = load_checkpoint(folder, BASIS)
-    return _in_use.setdefault(checkpoint.digest, Basis(checkpoint))
+    return Basis(load_checkpoint(folder, BASIS))
 
 
 def basis_of(head: Checkpoint) -> Basis:
-    folder = head.folder / head.settings["basis"]
-    if (basis := load_basis(folder)).digest != head.settings["basis_digest"]:
-        raise StudioError(f"{folder} is not the basis that {head.folder} was trained on")
+    shared = _shared_basis((head.folder / head.settings["basis"]).resolve(), head.settings["basis_digest"])
+    return shared.with_facts(head.settings, head.weights.get(OWN_EMBEDDINGS))
+
+
+@lru_cache(maxsize=4)
+def _shared_basis(folder: Path, digest: str) -> Basis:
+    if (basis := load_basis(folder)).digest != digest:
+        raise StudioError(f"{folder} is not the basis that the head was trained on")
     return basis

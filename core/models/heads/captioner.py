@@ -1,41 +1,47 @@
-"""The captioner for every paper's head."""
+"""The captioner for the papers' heads. A paper that searches in a way of its own extends it."""
 
 import pkgutil
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, chain
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from core.caption import Caption
+from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
-from core.controls import Decoding
+from core.controls import Decoding, Steering
 from core.encoders.cache import as_cached
 from core.models.captioner import Captioner
 from core.models.catalogue import ModelEntry
-from core.models.heads.basis import basis_of
-from core.models.heads.evidence import Evidence
-from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Head, Size
+from core.models.heads.basis import OWN_EMBEDDINGS, basis_of
+from core.models.heads.evidence import SHOWN, Evidence
+from core.models.heads.head import Head, Memory, Size, Trace, at
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
+from core.models.heads.words import UNKNOWN, WordVocabulary
 from core.models.order import Order
-from core.search import search
+from core.search import Hypothesis, Stepper, search
+from core.search.rules import Rules
 from core.search.vocabulary import word_spans
 
 
 class HeadCaptioner(Captioner):
+    vocabulary: WordVocabulary
+
     def __init__(self, name: str, entry: ModelEntry, checkpoint: Checkpoint, device: str) -> None:
         basis = basis_of(checkpoint)
         super().__init__(name, entry, basis.vocabulary, device)
-        self.templates, self._vocabulary = basis.templates, basis.vocabulary
         self.head: Head = pkgutil.resolve_name(entry.definition).head(basis, Size(**checkpoint.settings["size"]))
-        self.head.load_state_dict({name: torch.from_numpy(values) for name, values in checkpoint.weights.items()})
+        self.head.load_state_dict(head_weights(checkpoint))
         self.head.to(device).eval().requires_grad_(False)
+        self.templates, self.styles = basis.templates, self.head.styles
         self.viewer = Viewer(basis, self.head.views, device)
         self.batch_size = 32
 
@@ -47,19 +53,60 @@ class HeadCaptioner(Captioner):
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """A head is too quick for drafts to be of use, so there is only the result."""
-        memory = self.head.remember(np.stack([order.features for order in orders]))
-        rules = [self.rules(order.steering) for order in orders]
-        (best,) = deque(search(HeadStepper(self.head, memory), decoding, rules), maxlen=1)
-        tokens = pad_sequence([torch.tensor(hypothesis.tokens) for hypothesis in best], batch_first=True)
-        shown = {name: memory[name] for name in (CONCEPTS, CONCEPT_CHANCES) if name in memory}
-        shown |= self.head.explain(memory, tokens.to(self.device))
-        found = {name: values.cpu().numpy() for name, values in shown.items()}
+        yield self.write_from(self.remember(orders), orders, decoding)
+
+    def write_from(self, memory: Memory, orders: Sequence[Order], decoding: Decoding) -> list[Caption]:
+        best = best_hypotheses(self.head, memory, decoding, [self.rules(way) for way in self._ways(orders)])
+        trace = self.head.explain(memory, padded_tokens([hypothesis.tokens for hypothesis in best], self.head))
+        return self.explained(best, orders, memory | trace)
+
+    def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
+        spelled = [[self.vocabulary.encode(word) or [UNKNOWN] for word in words] for words in sentences]
+        memory, tokens = self.remember(orders), padded_tokens([[*chain(*words)] for words in spelled], self.head)
+        trace, captions = self.head.explain(memory, tokens), []
+        for row, evidence in enumerate(self._evidence(orders, trace)):
+            log_probs = self.head.log_probs(at(trace, row)).gather(1, tokens[row, :, None])
+            words = []
+            for text, own, stop in zip(sentences[row], spelled[row], accumulate(map(len, spelled[row])), strict=True):
+                probability = None if UNKNOWN in own else float(log_probs[stop - len(own) : stop].sum().exp())
+                words.append(evidence.on_word(Word(text, probability), stop - len(own)))
+            captions.append(Caption(tuple(words), self.name))
+        return captions
+
+    def stepper(self, orders: Sequence[Order]) -> Stepper:
+        return HeadStepper(self.head, self.remember(orders))
+
+    def remember(self, orders: Sequence[Order]) -> Memory:
+        return self.head.steer(self.head.remember(np.stack([order.features for order in orders])), self._ways(orders))
+
+    def explained(self, best: Sequence[Hypothesis], orders: Sequence[Order], trace: Trace) -> list[Caption]:
         captions = []
-        for row, (hypothesis, order) in enumerate(zip(best, orders, strict=True)):
-            own = {name: values[row] for name, values in found.items()}
-            evidence = Evidence(own, order.features, self.head.places, self._vocabulary)
+        for hypothesis, order, evidence in zip(best, orders, self._evidence(orders, trace), strict=True):
             caption = self.as_caption(hypothesis, order)
-            spans = (span for _, span in word_spans(self._vocabulary, hypothesis.tokens))
+            spans = (span for _, span in word_spans(self.vocabulary, hypothesis.tokens))
             words = tuple(evidence.on_word(word, span.start) for word, span in zip(caption.words, spans, strict=True))
             captions.append(evidence.on_caption(replace(caption, words=words)))
-        yield captions
+        return captions
+
+    def _evidence(self, orders: Sequence[Order], trace: Trace) -> Iterator[Evidence]:
+        found = {name: trace[name].cpu().numpy() for name in SHOWN if name in trace}
+        for row, order in enumerate(orders):
+            own = {name: values[row] for name, values in found.items()}
+            yield Evidence(own, order.features, self.head.places, self.vocabulary)
+
+    def _ways(self, orders: Sequence[Order]) -> list[Steering]:
+        """Unsteered, a head with styles takes its first."""
+        first = next(iter(self.styles), None)
+        return [replace(order.steering, style=order.steering.style or first) for order in orders]
+
+
+def head_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(values) for name, values in checkpoint.weights.items() if name != OWN_EMBEDDINGS}
+
+
+def best_hypotheses(head: Head, memory: Memory, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
+    return deque(search(HeadStepper(head, memory), decoding, rules), maxlen=1)[0]
+
+
+def padded_tokens(rows: Sequence[Sequence[int]], head: Head) -> Tensor:
+    return pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], batch_first=True).to(head.device)

@@ -11,8 +11,9 @@ from core.encoders import MAP_CELLS
 from core.images.boxes import cell_boxes, coverage
 from core.models.heads.head import ATTENTION, CONCEPT, CONCEPT_CHANCES, CONCEPTS, GATE, PLACE
 from core.models.heads.views import BOXES, GRID_CELLS, MAP, REGIONS
-from core.models.heads.words import WordVocabulary
+from core.models.heads.words import END, WordVocabulary
 
+SHOWN = (ATTENTION, PLACE, GATE, CONCEPT, CONCEPTS, CONCEPT_CHANCES)
 _REGION_MAP_CELLS = 24
 
 
@@ -35,11 +36,12 @@ class Evidence:
         return replace(
             word,
             attention=heat,
-            box=Box(*self._boxes[found[PLACE][step]].tolist()) if PLACE in found else None,
+            box=Box(*self._boxes[found[PLACE][step]].tolist()) if PLACE in found and found[PLACE][step] >= 0 else None,
             gate=float(found[GATE][step]) if GATE in found else None,
-            concept=self._words[found[CONCEPT][step]] if CONCEPT in found else None,
+            concept=self._words[found[CONCEPT][step]] if CONCEPT in found and found[CONCEPT][step] != END else None,
         )
 
     def on_caption(self, caption: Caption) -> Caption:
         detected = zip(self._found.get(CONCEPTS, ()), self._found.get(CONCEPT_CHANCES, ()), strict=True)
-        return replace(caption, concepts=tuple((self._words[token], float(chance)) for token, chance in detected))
+        concepts = tuple((self._words[token], float(chance)) for token, chance in detected if token != END)
+        return replace(caption, concepts=concepts)

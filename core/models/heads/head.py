@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from core.controls import Steering
 from core.models.heads.basis import Basis
 from core.models.heads.words import END, UNKNOWN
 
@@ -23,11 +24,13 @@ type Trace = dict[str, Tensor]
 FEATURES = "features"
 """What the next word is read from."""
 ATTENTION, PLACE = "attention", "place"
-"""Weights over the head's `places`, and the one that it chose."""
+"""Weights over the head's `places`, and the one that it chose. Below 0, it chose none."""
 GATE = "gate"
 CONCEPT = "concept"
 """The token of the detected word that it leaned on most."""
 CONCEPTS, CONCEPT_CHANCES = "concepts", "concept_chances"
+STYLE, FACTUAL = "style", "factual"
+"""In the memory of a head with styles, the number of each photo's. The last is factual, as is a memory without."""
 _DROPOUT = 0.15
 
 
@@ -41,7 +44,6 @@ class Size(NamedTuple):
 class Lesson(NamedTuple):
     """A batch of captions, as the head has just read them. Tensors are [rows, steps, ...]."""
 
-    memory: Memory
     trace: Trace
     real: Tensor
     """False for padding."""
@@ -58,15 +60,26 @@ class Head(nn.Module):
     def __init__(self, basis: Basis, size: Size, features: int | None = None) -> None:
         """`features` is their width, if that is not the hidden size."""
         super().__init__()
+        self.styles: Sequence[str] = basis.facts.get("styles", ())
         self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings), persistent=False)
         self.word_in = nn.Linear(self.embeddings.shape[1], size.width, bias=False)
         self.word_out = nn.Linear(features or size.hidden, self.embeddings.shape[1], bias=False)
         self.word_bias = nn.Parameter(torch.tensor(basis.word_odds))
         self.drop = nn.Dropout(_DROPOUT)
 
+    @property
+    def device(self) -> torch.device:
+        return self.embeddings.device
+
     def look(self, views: Memory) -> Memory:
         """Whatever can be worked out before the first word."""
         return views
+
+    def steer(self, memory: Memory, ways: Sequence[Steering]) -> Memory:
+        """Take in the controls that the head was trained to follow. The search enforces the rest."""
+        if not self.styles:
+            return memory
+        return memory | {STYLE: torch.tensor([self.styles.index(way.style) for way in ways]).to(self.device)}
 
     def begin(self, memory: Memory) -> State:
         """A row for each photo."""
@@ -83,15 +96,26 @@ class Head(nn.Module):
     def embed(self, tokens: Tensor) -> Tensor:
         return self.word_in(self.embeddings[tokens])
 
+    def embed_before(self, tokens: Tensor) -> Tensor:
+        """The word that is read as each of `tokens` is written."""
+        return self.embed(functional.pad(tokens[:, :-1], (1, 0), value=END))
+
     def log_probs(self, trace: Trace) -> Tensor:
-        """[rows, vocabulary]. Words are read out through their frozen embeddings."""
-        logits = functional.linear(self.word_out(self.drop(trace[FEATURES])), self.embeddings, self.word_bias)
-        return logits.float().log_softmax(dim=-1)
+        """[rows, vocabulary]."""
+        return self.read_out(self.word_out(self.drop(trace[FEATURES])), self.word_bias)
+
+    def read_out(self, meanings: Tensor, bias: Tensor) -> Tensor:
+        """Words are read out through their frozen embeddings."""
+        return torch.addmm(bias, meanings, self.embeddings.T).float().log_softmax(dim=-1)
+
+    def true_log_probs(self, trace: Trace, tokens: Tensor) -> Tensor:
+        """[rows]: what training raises."""
+        return -functional.nll_loss(self.log_probs(trace), tokens, reduction="none")
 
     def unroll(self, memory: Memory, tokens: Tensor) -> Trace:
         """[rows, steps, ...]: the step at which each of `tokens` is written, given the true ones before it."""
-        state, traces = self._begin_rows(memory, len(tokens)), []
-        for word in self.embed(functional.pad(tokens[:, :-1], (1, 0), value=END)).unbind(dim=1):
+        state, traces = self.begin_rows(memory, len(tokens)), []
+        for word in self.embed_before(tokens).unbind(dim=1):
             state, trace = self.step(memory, state, word)
             traces.append(trace)
         return _stacked(traces)
@@ -104,7 +128,7 @@ class Head(nn.Module):
         self, memory: Memory, rows: int, steps: int, choose: Callable[[int, Trace], Tensor | None]
     ) -> tuple[Tensor, Trace]:
         """Like `unroll`, but `choose` picks each step's tokens, or None to stop. Also returns those tokens."""
-        state, chosen, traces = self._begin_rows(memory, rows), [self.embeddings.new_full((rows,), END).long()], []
+        state, chosen, traces = self.begin_rows(memory, rows), [self.embeddings.new_full((rows,), END).long()], []
         for number in range(steps):
             state, trace = self.step(memory, state, self.embed(chosen[-1]))
             if (tokens := choose(number, trace)) is None:
@@ -119,12 +143,23 @@ class Head(nn.Module):
         return log_probs.index_fill(1, torch.tensor([UNKNOWN], device=log_probs.device), -torch.inf)
 
     def remember(self, views: np.ndarray) -> Memory:
-        """`look`, for an array of the viewer's records."""
-        device = self.embeddings.device
-        return self.look({name: torch.tensor(views[name], device=device).float() for name in views.dtype.names or ()})
+        return self.look(self.tensors(views))
 
-    def _begin_rows(self, memory: Memory, rows: int) -> State:
-        return tuple(part.repeat_interleave(rows // len(part), dim=0) for part in self.begin(memory))
+    def tensors(self, views: np.ndarray) -> Memory:
+        """From an array of the viewer's records."""
+        return {name: torch.tensor(views[name], device=self.device).float() for name in views.dtype.names or ()}
+
+    def begin_rows(self, memory: Memory, rows: int) -> State:
+        return tuple(for_each_row(part, rows) for part in self.begin(memory))
+
+
+def for_each_row(by_photo: Tensor, rows: int) -> Tensor:
+    return by_photo.repeat_interleave(rows // len(by_photo), dim=0)
+
+
+def at(trace: Trace, index: Tensor | list[int] | int) -> Trace:
+    """Some rows, or some steps, of a trace or a memory."""
+    return {name: values[index] for name, values in trace.items()}
 
 
 def _stacked(traces: Sequence[Trace]) -> Trace:

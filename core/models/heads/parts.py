@@ -1,7 +1,11 @@
 """Layers that several papers use."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Memory, Size
@@ -23,6 +27,26 @@ def present_regions(views: Memory) -> Tensor:
 def by_photo(rows: Tensor, photos: int) -> Tensor:
     """[photos, captions of each, ...]."""
     return rows.unflatten(0, (photos, -1))
+
+
+def pick(choices: Sequence[Tensor], numbers: Tensor) -> Tensor:
+    """Each row from the choice that has its number, or else from the last."""
+    return torch.stack([*choices])[numbers.clamp(max=len(choices) - 1), range(len(numbers))]
+
+
+def read_both_ways(reader: nn.RNNBase, inputs: Tensor, real: Tensor) -> tuple[Tensor, Any]:
+    """A recurrent layer's outputs and last states, for padded [rows, steps, width]."""
+    lengths = real.sum(dim=1).clamp(min=1).cpu()
+    with torch.autocast(inputs.device.type, enabled=False):  # not every processor has a bfloat16 kernel for it
+        outputs, last = reader(pack_padded_sequence(inputs.float(), lengths, batch_first=True, enforce_sorted=False))
+    return pad_packed_sequence(outputs, batch_first=True, total_length=inputs.shape[1])[0], last
+
+
+def lstm_state(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+    """From the pre-activations, in the order of torch's own cell."""
+    write, keep, candidate, show = gates.chunk(4, dim=1)
+    cell = keep.sigmoid() * cell + write.sigmoid() * candidate.tanh()
+    return show.sigmoid() * cell.tanh(), cell
 
 
 def weighted_sum(weights: Tensor, cells: Tensor) -> Tensor:

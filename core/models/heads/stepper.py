@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from core.models.heads.head import Head, Memory
 from core.models.heads.words import END
@@ -14,16 +15,27 @@ class HeadStepper:
     @torch.inference_mode()
     def __init__(self, head: Head, memory: Memory) -> None:
         self._head, self._memory, self._state = head, memory, head.begin(memory)
+        self._photos = torch.arange(len(self._state[0]), device=head.device)
 
     def start(self) -> Step:
-        photos = len(self._state[0])
-        return self.advance(np.arange(photos), np.full(photos, END))
+        return self.advance(np.arange(len(self._photos)), np.full(len(self._photos), END))
 
     @torch.inference_mode()
     def advance(self, parents: np.ndarray, tokens: np.ndarray) -> Step:
-        """Beams differ in width, so each row gets its own copy of its photo's memory."""
-        device = self._state[0].device
-        rows, word = torch.tensor(parents, device=device), self._head.embed(torch.tensor(tokens, device=device))
-        self._memory = {name: values[rows] for name, values in self._memory.items()}
-        self._state, trace = self._head.step(self._memory, tuple(part[rows] for part in self._state), word)
+        rows, words = (torch.tensor(own, device=self._head.device) for own in (parents, tokens))
+        self._photos, state = self._photos[rows], tuple(part[rows] for part in self._state)
+        self._state, trace = self._head.step(_ByRow(self._memory, self._photos), state, self._head.embed(words))
         return Step(self._head.writable_log_probs(trace).cpu().numpy())
+
+
+class _ByRow(dict[str, Tensor]):
+    """Beams differ in width, so each row gets its own copy of what the step reads of its photo's memory."""
+
+    def __init__(self, memory: Memory, photos: Tensor) -> None:
+        self._memory, self._photos = memory, photos
+
+    def __missing__(self, name: str) -> Tensor:
+        return self.setdefault(name, self._memory[name][self._photos])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._memory

@@ -6,13 +6,15 @@ import numpy as np
 
 from core.encoders import DETR_QUERIES, DETR_WIDTH, PATCH_ROWS, SIGLIP_CELLS, WHOLE_ROW
 from core.encoders.photos import PhotoEncoder, detr_views, siglip_patches
-from core.images.boxes import corners, coverage, distinct_boxes
+from core.images.boxes import SAME_BOX, corners, coverage, distinct_boxes, overlaps
 from core.models.heads.basis import Basis
 
 WHOLE, GRID, REGIONS, MAP = "whole", "grid", "regions", "map"
 """SigLIP's pooled vector, which every head has; its patches; those pooled in DETR's boxes; and DETR's ResNet map."""
 BOXES = "boxes"
 """Of the regions: the whole photo, then the surest first. Padding has no area."""
+DETECTED = "detected"
+"""For each of those boxes, the number of DETR's class and its chance."""
 GRID_CELLS, MOST_REGIONS = SIGLIP_CELLS // 2, 36
 
 
@@ -20,7 +22,7 @@ class Viewer:
     def __init__(self, basis: Basis, views: Collection[str], device: str) -> None:
         self._basis, self._views = basis, views
         self.encoders: list[PhotoEncoder] = [siglip_patches(device)]
-        if REGIONS in views or MAP in views:
+        if not {REGIONS, MAP, DETECTED}.isdisjoint(views):
             self.encoders.append(detr_views(device))
         self.key = " ".join([basis.digest, *sorted(views), *(encoder.network.key for encoder in self.encoders)])
 
@@ -30,8 +32,11 @@ class Viewer:
         patches, found = siglip[PATCH_ROWS], {WHOLE: self._basis.project("whole", siglip[WHOLE_ROW])}
         if GRID in self._views:
             found[GRID] = self._basis.project("cell", grid_of(patches))
-        if REGIONS in self._views:
+        if REGIONS in self._views or DETECTED in self._views:
             found[BOXES] = boxes = _boxes(detr[0][:DETR_QUERIES])
+        if DETECTED in self._views:
+            found[DETECTED] = _detected(detr[0][:DETR_QUERIES], boxes)
+        if REGIONS in self._views:
             found[REGIONS] = self._basis.project("cell", coverage(boxes, SIGLIP_CELLS) @ patches)
         if MAP in self._views:
             found[MAP] = detr[0][DETR_QUERIES:, :DETR_WIDTH]
@@ -47,3 +52,10 @@ def _boxes(queries: np.ndarray) -> np.ndarray:
     detected = corners(queries[np.argsort(chance_of_nothing, kind="stable"), DETR_WIDTH : DETR_WIDTH + 4])
     kept = distinct_boxes(np.vstack([np.float32([0, 0, 1, 1]), detected]))[:MOST_REGIONS]
     return np.pad(kept, ((0, MOST_REGIONS - len(kept)), (0, 0)))
+
+
+def _detected(queries: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """A box answers for the queries that it suppressed."""
+    chances, detected = queries[:, DETR_WIDTH + 4 : -1], corners(queries[:, DETR_WIDTH : DETR_WIDTH + 4])
+    sureness = (overlaps(boxes, detected) > SAME_BOX) * chances.max(axis=1)
+    return np.column_stack([chances.argmax(axis=1)[sureness.argmax(axis=1)], sureness.max(axis=1)])

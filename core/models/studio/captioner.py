@@ -1,5 +1,6 @@
 """The `studio` captioner."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from core.caption import Caption
+from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
 from core.controls import Decoding
 from core.encoders.cache import CachedFeatures
@@ -15,6 +16,7 @@ from core.encoders.photos import smolvlm_vision
 from core.hub import SMOLVLM, hub_revision
 from core.models.captioner import Captioner
 from core.models.catalogue import ModelEntry
+from core.models.constraints import written_opening
 from core.models.order import Order
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
@@ -47,6 +49,23 @@ class StudioCaptioner(Captioner):
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         for leaders in search(self.stepper(orders), decoding, [self.rules(order.steering) for order in orders]):
             yield list(map(self.as_caption, leaders, orders, strict=True))
+
+    def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
+        captions = []
+        for order, (first, *rest) in zip(orders, sentences, strict=True):
+            spelled = [self.vocabulary.spell(word) for word in (written_opening(first), *rest)]
+            stepper, words = self.stepper([order]), []
+            step = stepper.start()
+            for text, tokens in zip((first, *rest), spelled, strict=True):
+                log_prob, looks = 0.0, []
+                for token in tokens:
+                    log_prob += float(step.log_probs[0, token])
+                    looks.append(step.attention)
+                    step = stepper.advance(np.array([0]), np.array([token]))
+                heat = np.sum(np.array(looks), axis=(0, 1))
+                words.append(Word(text, math.exp(log_prob), heat / heat.sum()))
+            captions.append(Caption(tuple(words), self.name))
+        return captions
 
     def stepper(self, orders: Sequence[Order]) -> Stepper:
         features, ways = [order.features for order in orders], [order.steering for order in orders]

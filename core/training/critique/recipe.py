@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from core.controls import Decoding, Steering
 from core.critique.critic import chances, load_critic, save_critic
 from core.critique.network import HIDDEN, POOLED, Critic
-from core.datasets import Sample, read_dataset
-from core.datasets.selection import training_samples
+from core.datasets import Sample
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
 from core.errors import DatasetError
@@ -39,7 +38,7 @@ other transformation."""
 
 def train_critique(job: TrainingJob) -> None:
     job.accept_only()
-    samples = training_samples(job.data, job.max_photos, job.seed)
+    samples = job.samples
     if len(samples) < 2:
         raise DatasetError("critique needs at least two photos")
     photos, written = (
@@ -52,7 +51,7 @@ def train_critique(job: TrainingJob) -> None:
     seconds = fit(HumanOrNot(critic, cases), cases.captions, SCHEDULE, job).seconds
     save_critic(critic, job.output)
 
-    dev = read_dataset(job.data[0], "dev")[:_DEV_PHOTOS]
+    dev = job.dev_samples[:_DEV_PHOTOS]
     figures = _preferences(load_critic(job.output), dev, job.device) if len(dev) > 1 else {}
     write_card(job, METHOD, f"{len(samples):,} photos.", seconds, figures)
 

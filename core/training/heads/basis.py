@@ -19,9 +19,9 @@ from core.encoders.sentences import minilm_sentences
 from core.errors import DatasetError
 from core.grammar.tagger import shipped_tagger
 from core.grammar.templates import common_templates
-from core.models.heads.basis import BASIS
+from core.models.heads.basis import BASIS, Basis
 from core.models.heads.views import grid_of
-from core.models.heads.words import END, WordVocabulary, caption_words
+from core.models.heads.words import END, RESERVED, WordVocabulary, caption_words
 
 
 class Widths(NamedTuple):
@@ -37,7 +37,7 @@ _FEWEST_USES, _FEWEST_WORDS, _CONCEPTS = 5, 1000, 1000
 _CONTENT = {"NOUN", "VERB", "ADJ", "NUM"}
 _NEIGHBOURS_COUNTED = 500
 _PHOTOS_READ, _CELLS_OF_A_PHOTO, _CAPTIONS_TAGGED = 3000, 7, 10_000
-_EMBEDDING_SPREAD = 0.5
+_EMBEDDING_SPREAD, _RIDGE = 0.5, 0.1
 
 
 def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -> None:
@@ -50,8 +50,7 @@ def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -
         word for rank, (word, times) in enumerate(uses.most_common()) if times >= _FEWEST_USES or rank < _FEWEST_WORDS
     ]
     vocabulary = WordVocabulary(words)
-    stream = np.array([END, *(token for caption in captions for token in (*vocabulary.encode(caption), END))])
-    counts = np.bincount(stream, minlength=len(vocabulary.words)) + 1
+    stream, counts = _stream(captions, vocabulary)
 
     meanings = minilm_sentences(device)(vocabulary.words)
     parts = _whitened(meanings, widths.meaning), _whitened(_company(stream, counts), widths.company)
@@ -65,6 +64,21 @@ def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -
     templates = common_templates(dice.sample(captions, min(len(captions), _CAPTIONS_TAGGED)))
     settings = {"words": words, "concepts": content[:_CONCEPTS] or [END], "templates": templates}
     save_checkpoint(folder, BASIS, settings, {name: values.astype(np.float32) for name, values in weights.items()})
+
+
+def own_embeddings(basis: Basis, words: Sequence[str], captions: Sequence[str], device: str) -> np.ndarray:
+    """Of more words, by the map that takes the meaning and company of the basis's own words to their embeddings."""
+    vocabulary = WordVocabulary([*basis.vocabulary.words[len(RESERVED) :], *words])
+    features = np.hstack([minilm_sentences(device)(vocabulary.words), _company(*_stream(captions, vocabulary))])
+    known, new = np.split(features - features.mean(axis=0), [len(basis.embeddings)])
+    mapping = np.linalg.solve(known.T @ known + _RIDGE * np.eye(known.shape[1]), known.T @ basis.embeddings)
+    return (new @ mapping).astype(np.float32)
+
+
+def _stream(captions: Sequence[str], vocabulary: WordVocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """All the tokens in a row, and the uses of each."""
+    stream = np.array([END, *(token for caption in captions for token in (*vocabulary.encode(caption), END))])
+    return stream, np.bincount(stream, minlength=len(vocabulary.words)) + 1
 
 
 def _photo_features(samples: Sequence[Sample], device: str) -> tuple[np.ndarray, np.ndarray]:

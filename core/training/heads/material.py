@@ -1,21 +1,29 @@
 """A dataset as a head learns from it: each photo's views, and its captions as tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from core.datasets import Sample
+from core.grammar.tagger import shipped_tagger
+from core.grammar.tags import Template
 from core.metrics.cider import consensus
-from core.models.heads.words import END, WordVocabulary
+from core.models.heads.words import END, UNKNOWN, WordVocabulary
 
 MOST_STEPS = 22
 """Longer captions are learned up to here, with no end."""
 _LEAST_ODDS = 0.02
+_NO_WORD = "zq"  # which the tagger has to guess at
+
+
+class Pictured(Protocol):
+    @property
+    def photo(self) -> int: ...
 
 
 class Example(NamedTuple):
@@ -28,34 +36,83 @@ class Example(NamedTuple):
         return max(map(len, self.captions))
 
 
+class StyledExample(NamedTuple):
+    photo: int
+    style: int
+    caption: list[int]
+    marked: frozenset[int]
+    """The tokens that carry the style."""
+
+    def length(self) -> int:
+        return len(self.caption)
+
+
 @dataclass(frozen=True)
 class Material:
     samples: Sequence[Sample]
     views: np.ndarray
     vocabulary: WordVocabulary
+    withheld: frozenset[int] = frozenset()
+    """Photos that no model may learn to caption. Their captions serve as labels, and as text apart from them."""
+    _templates: dict[tuple[int, ...], Template] = field(default_factory=dict, init=False)
 
     @cached_property
     def examples(self) -> list[Example]:
+        return [example for example in self.labelled if example.photo not in self.withheld]
+
+    @cached_property
+    def labelled(self) -> list[Example]:
         odds = consensus([own.captions for own in self.samples])
         return [
             Example(photo, [*map(self.vocabulary.encode, own.captions)], (odds[photo] + _LEAST_ODDS).tolist())
             for photo, own in enumerate(self.samples)
         ]
 
-    def views_of(self, batch: Sequence[Example]) -> np.ndarray:
+    def views_of(self, batch: Sequence[Pictured]) -> np.ndarray:
         return self.views[[example.photo for example in batch]]
 
     def texts(self, tokens: Tensor) -> list[str]:
-        return [self.vocabulary.decode(row[: [*row, END].index(END)]).strip() for row in tokens.tolist()]
+        return [self.vocabulary.decode(row).strip() for row in unpadded(tokens)]
+
+    def template(self, caption: Sequence[int]) -> Template:
+        if (tokens := tuple(caption)) not in self._templates:
+            text = self.vocabulary.decode(tokens).replace(self.vocabulary.words[UNKNOWN], _NO_WORD)
+            self._templates[tokens] = shipped_tagger().tag(text)
+        return self._templates[tokens]
+
+    def tags(self, caption: Sequence[int]) -> list[str]:
+        """One for each token. The end of "dog's" has none."""
+        tags = iter(self.template(caption))
+        return [next(tags) if self.vocabulary.starts_word(token) else "" for token in caption]
+
+    def words_used(self, batch: Sequence[Example]) -> Tensor:
+        """[photos, vocabulary]: 1 where any of a photo's captions uses the word."""
+        used = torch.zeros(len(batch), len(self.vocabulary.words))
+        for row, example in enumerate(batch):
+            used[row, [token for caption in example.captions for token in caption]] = 1
+        return used
+
+
+def unpadded(tokens: Tensor) -> list[list[int]]:
+    return [row[: [*row, END].index(END)] for row in tokens.tolist()]
+
+
+def ended(caption: Sequence[int]) -> list[int]:
+    return [*caption, END][:MOST_STEPS]
+
+
+def padded(rows: Sequence[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+    """[rows, steps] tokens, and which are real."""
+    steps = max(1, *map(len, rows))
+    tokens = torch.tensor([row + [-1] * (steps - len(row)) for row in rows], device=device)
+    return tokens.clamp(min=END), tokens >= 0
 
 
 def padded_captions(batch: Sequence[Example], device: torch.device, each: int = 3) -> tuple[Tensor, Tensor]:
-    """[rows, steps] tokens of up to `each` captions a photo, and which are real. One with too few gets empty rows."""
+    """Up to `each` captions of a photo. One with too few gets empty rows."""
     each = min(each, max(len(example.captions) for example in batch))
     rows: list[list[int]] = []
     for example in batch:
         drawn = torch.multinomial(torch.tensor(example.odds), min(each, len(example.odds))).tolist()
-        rows += [[*example.captions[number], END][:MOST_STEPS] for number in drawn] + [[]] * (each - len(drawn))
-    steps = max(map(len, rows))
-    padded = torch.tensor([row + [-1] * (steps - len(row)) for row in rows], device=device)
-    return padded.clamp(min=END), padded >= 0
+        rows += [ended(example.captions[number]) for number in drawn] + [[]] * (each - len(drawn))
+    return padded(rows, device)

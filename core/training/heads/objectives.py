@@ -6,14 +6,15 @@ from itertools import batched
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from core.models.heads.head import Head, Lesson, Memory, Trace
+from core.datasets import Sample
+from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at
 from core.models.heads.parts import ConceptDetector
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END
-from core.training.heads.material import MOST_STEPS, Example, Material, padded_captions
+from core.training.heads.material import MOST_STEPS, Example, Material, StyledExample, ended, padded, padded_captions
 from core.training.objective import Objective
 from core.training.rewards import Reward
 
@@ -29,17 +30,30 @@ class Classroom:
     dev: Material | None
     reward: Reward
     """What self-critical training earns, and what early stopping goes by."""
+    styled: Sequence[StyledExample] = ()
 
 
 class HeadObjective(Objective):
     def __init__(self, head: Head, room: Classroom) -> None:
         super().__init__()
-        self.head, self.room = head, room
+        self.head, self.room = head.requires_grad_(), room
+
+    def train_only(self, *parts: nn.Module | nn.Parameter) -> None:
+        self.head.requires_grad_(False)
+        for part in parts:
+            part.requires_grad_()
 
     def read(self, batch: Sequence[Example]) -> tuple[Memory, Tensor, Tensor]:
         """The photos' memory, their captions' tokens, and which of those are real."""
         memory = self.head.remember(self.room.training.views_of(batch))
-        return memory, *padded_captions(batch, self.head.embeddings.device)
+        return memory, *padded_captions(batch, self.head.device)
+
+    def losses(self, trace: Trace, tokens: Tensor, real: Tensor) -> dict[str, Tensor]:
+        """Cross-entropy and the head's own penalties, for each word."""
+        errors = -self.head.true_log_probs(at(trace, real), tokens[real])
+        lesson = Lesson(trace, real, errors.new_zeros(real.shape).masked_scatter(real, -errors))
+        terms = {"words": errors.sum(), **self.head.penalties(lesson)}
+        return {name: total / len(errors) for name, total in terms.items()}
 
     def dev_score(self) -> float | None:
         if (dev := self.room.dev) is None:
@@ -51,18 +65,9 @@ class HeadObjective(Objective):
 
 
 class CrossEntropy(HeadObjective):
-    """With the head's own penalties. All are for each word."""
-
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         memory, tokens, real = self.read(batch)
-        return self.losses(memory, self.head.unroll(memory, tokens), tokens, real)
-
-    def losses(self, memory: Memory, trace: Trace, tokens: Tensor, real: Tensor) -> dict[str, Tensor]:
-        log_probs = self.head.log_probs({name: values[real] for name, values in trace.items()})
-        errors = functional.nll_loss(log_probs, tokens[real], reduction="none")
-        lesson = Lesson(memory, trace, real, errors.new_zeros(real.shape).masked_scatter(real, -errors))
-        terms = {"words": errors.sum(), **self.head.penalties(lesson)}
-        return {name: total / len(errors) for name, total in terms.items()}
+        return self.losses(self.head.unroll(memory, tokens), tokens, real)
 
 
 class SelfCritical(HeadObjective):
@@ -75,12 +80,25 @@ class SelfCritical(HeadObjective):
         with torch.no_grad():
             greedy, _ = write_freely(self.head, memory, len(batch), sample=False)
         drawn, log_probs = write_freely(self.head, memory, _SAMPLES_OF_A_PHOTO * len(batch), sample=True)
-        owners = [*samples, *(sample for sample in samples for _ in range(_SAMPLES_OF_A_PHOTO))]
-        baseline, earned = np.split(
-            self.room.reward(material.texts(greedy) + material.texts(drawn), owners), [len(batch)]
-        )
+        baseline, earned = (self.earned(memory, tokens, samples) for tokens in (greedy, drawn))
         advantage = torch.tensor(earned - baseline.repeat(_SAMPLES_OF_A_PHOTO), dtype=torch.float32)
         return {"policy": -(advantage.to(log_probs.device) * log_probs).mean()}
+
+    def earned(self, memory: Memory, tokens: Tensor, samples: Sequence[Sample]) -> np.ndarray:
+        owners = [sample for sample in samples for _ in range(len(tokens) // len(samples))]
+        return self.room.reward(self.room.training.texts(tokens), owners)
+
+
+class SideLesson(HeadObjective):
+    """Of a part that factual captions do not go through, so they cannot tell when to stop."""
+
+    def dev_score(self) -> None:
+        return None
+
+    def read_styled(self, batch: Sequence[StyledExample]) -> tuple[Memory, Tensor, Tensor]:
+        styles = {STYLE: torch.tensor([example.style for example in batch], device=self.head.device)}
+        tokens, real = padded([ended(example.caption) for example in batch], self.head.device)
+        return self.head.remember(self.room.training.views_of(batch)) | styles, tokens, real
 
 
 class DetectConcepts(Objective):
@@ -93,9 +111,7 @@ class DetectConcepts(Objective):
 
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         tokens = self.detector.tokens
-        used = torch.zeros(len(batch), len(self._material.vocabulary.words))
-        for row, example in enumerate(batch):
-            used[row, [token for caption in example.captions for token in caption]] = 1
+        used = self._material.words_used(batch)
         whole = torch.tensor(self._material.views[WHOLE][[example.photo for example in batch]], device=tokens.device)
         logits, targets = self.detector(whole.float()).float(), used.to(tokens.device)[:, tokens]
         return {"concepts": functional.binary_cross_entropy_with_logits(logits, targets) * len(tokens)}
@@ -103,14 +119,14 @@ class DetectConcepts(Objective):
 
 def write_freely(head: Head, memory: Memory, rows: int, sample: bool) -> tuple[Tensor, Tensor]:
     """Sampled or greedy tokens, and each row's log-probability up to its end."""
-    writing = torch.ones(rows, dtype=torch.bool, device=head.embeddings.device)
+    writing = torch.ones(rows, dtype=torch.bool, device=head.device)
     total = torch.zeros(rows, device=writing.device)
 
     def choose(_: int, trace: Trace) -> Tensor | None:
         nonlocal writing, total
         if not len(live := writing.nonzero()[:, 0]):
             return None
-        log_probs = head.writable_log_probs({name: values[live] for name, values in trace.items()})
+        log_probs = head.writable_log_probs(at(trace, live))
         # Unless the odds are those that it is drawn by, a bad sample's cheapest cure is to favour the unknown word.
         log_probs = (log_probs / SAMPLING_TEMPERATURE).log_softmax(dim=1) if sample else log_probs
         chosen = draw(log_probs) if sample else log_probs.argmax(dim=1)

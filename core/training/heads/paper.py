@@ -1,19 +1,44 @@
 """What a paper's file declares: its head, its sizes, how it is trained and what its card says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from core.datasets.styled import StyledCaption
 from core.models.heads.basis import Basis
 from core.models.heads.head import Head, Size
-from core.training.heads.material import Example
+from core.training.heads.material import Example, Material, StyledExample
 from core.training.heads.objectives import Classroom, CrossEntropy, DetectConcepts, SelfCritical
 from core.training.objective import Objective, Schedule
 
+type Facts = dict[str, Any]
+"""For `Basis.facts`, as JSON."""
+
+
+class Survey(NamedTuple):
+    """What a paper can look over before its head is built. The material has no views yet."""
+
+    material: Material
+    styled: Sequence[StyledCaption]
+    full_size: bool
+
+
+def paired(room: Classroom) -> Sequence[Example]:
+    return room.training.examples
+
+
+def labelled(room: Classroom) -> Sequence[Example]:
+    return room.training.labelled
+
+
+def styled(room: Classroom) -> Sequence[StyledExample]:
+    return room.styled
+
 
 class Stage(NamedTuple):
-    objective: Callable[[Head, Classroom], Objective]
+    objective: Callable[[Any, Classroom], Objective]
     schedule: Schedule
+    examples: Callable[[Classroom], Sequence[Any]] = paired
 
 
 _CAPTIONS = Schedule("captions", 10, 40, 4e-3, weight_decay=0.1, length=Example.length, fewest_steps=600)
@@ -21,6 +46,7 @@ CAPTIONS = Stage(CrossEntropy, _CAPTIONS)
 """The budget that every head has."""
 REWARDS = Stage(SelfCritical, Schedule("rewards", 3, 32, 1.5e-4, weight_decay=0))
 DETECTION = Stage(DetectConcepts, replace(_CAPTIONS, name="concepts", epochs=12, batch_size=64, length=None))
+STYLES = Schedule("styles", 6, 64, 3e-3, length=StyledExample.length, fewest_steps=200)
 
 
 @dataclass(frozen=True)
@@ -31,3 +57,4 @@ class Paper:
     """The mechanism, and then the departures that are this model's own."""
     stages: tuple[Stage, ...] = (CAPTIONS,)
     small_size: Size = field(default_factory=Size)
+    facts: Callable[[Survey], Facts] = lambda _: {}

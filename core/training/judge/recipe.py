@@ -11,8 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from core.critique.transformations import Neighbours, permuted_words
-from core.datasets import Sample, read_dataset
-from core.datasets.selection import training_samples
+from core.datasets import Sample
 from core.encoders.sentences import minilm_sentences
 from core.encoders.words import siglip_words
 from core.errors import DatasetError
@@ -54,7 +53,7 @@ type Cases = dict[str, dict[int, str]]
 
 def train_judge(job: TrainingJob) -> None:
     job.accept_only()
-    samples = [sample for sample in training_samples(job.data, job.max_photos, job.seed) if len(sample.captions) > 1]
+    samples = [sample for sample in job.samples if len(sample.captions) > 1]
     if len(samples) < 2:
         raise DatasetError("judge needs photos with two captions or more: one to judge, and one as its reference")
     photos, dice = Trial.of_dataset(samples, job.device).photo_vectors(), random.Random(job.seed)
@@ -90,7 +89,7 @@ def train_judge(job: TrainingJob) -> None:
     judge.save(job.output)
 
     seconds = time.monotonic() - started
-    dev = [sample for sample in read_dataset(job.data[0], "dev") if len(sample.captions) > 1]
+    dev = [sample for sample in job.dev_samples if len(sample.captions) > 1]
     figures = _preferences(Judge.load(job.output), dev, job) if len(dev) > 1 else {}
     write_card(job, METHOD, f"{len(samples):,} photos.", seconds, figures)
 

@@ -20,6 +20,8 @@ ON_PHOTO_WEIGHT = 0.02
 
 
 class CaptionAndLook(Objective):
+    rounds_frozen_weights = True
+
     def __init__(self, decoder: Decoder, features: CachedFeatures, prompt: Prompt) -> None:
         super().__init__()
         self.decoder, self.features, self.prompt = decoder, features, prompt

@@ -10,7 +10,7 @@ from core.caption import Caption
 from core.checkpoints import save_checkpoint
 from core.datasets import Sample, read_dataset
 from core.datasets.files import read_lines
-from core.datasets.selection import mentions_people, training_samples, training_styles
+from core.datasets.selection import mentions_people, training_styles
 from core.datasets.styled import StyledCaption
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
@@ -30,7 +30,7 @@ from core.training.studio.examples import Example
 from core.training.studio.lessons import photo_examples, text_examples
 from core.training.studio.objective import CaptionAndLook
 from core.training.studio.self_critical import SelfCritical, less_invention
-from core.training.studio.styles import marked_captions
+from core.training.styles import marked_captions
 
 SUPERVISED = Schedule("captions", epochs=1, batch_size=4, learning_rate=8e-4, length=Example.length)
 SELF_CRITICAL = Schedule("rewards", epochs=1, batch_size=8, learning_rate=2e-4)
@@ -60,11 +60,11 @@ and on the photo; grounding is no part of the reward."""
 
 def train_studio(job: TrainingJob) -> None:
     job.accept_only("text", "styled", "reward")
-    samples = training_samples(job.data, job.max_photos, job.seed)
+    samples = job.samples
     unpaired = [StyledCaption("", line) for line in read_lines(job.text)] if job.text else []
     plain = [caption for sample in samples for caption in sample.captions] + [row.caption for row in unpaired]
     styled = marked_captions(training_styles(job.styled, job.data), plain)
-    dev = read_dataset(job.data[0], "dev")
+    dev = job.dev_samples
     features = CachedFeatures(smolvlm_vision(job.device), [sample.photo for sample in samples])
     prompt, dice = Prompt(), random.Random(job.seed)
     photos = photo_examples(samples, styled, prompt, shipped_grounder(job.device), dice)

@@ -37,6 +37,8 @@ def less_invention(reward: Reward) -> Reward:
 class SelfCritical(Objective):
     """A photo's plain replies give way to its beams. One of its steered replies stays, so that steering is kept."""
 
+    rounds_frozen_weights = True
+
     def __init__(self, supervised: CaptionAndLook, reward: Reward) -> None:
         super().__init__()
         self.supervised, self._reward = supervised, reward

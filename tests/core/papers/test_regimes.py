@@ -57,12 +57,12 @@ def test_a_step_makes_a_sample_likelier_if_it_beats_the_greedy_caption(earned, m
     head, drawn = untrained("scst-fc"), []
 
     def reward(captions, samples):
-        drawn.append(captions[1])
-        return np.array([0, earned])
+        drawn.extend(captions)
+        return np.array([earned * (len(drawn) - 1)])
 
     def likelihood():
-        (tokens,) = tokens_of(drawn[0])[:, : objectives.MOST_STEPS]
-        chances = world.chances(head.eval(), head.remember(room().training.views[:1]), drawn[0])
+        (tokens,) = tokens_of(drawn[1])[:, : objectives.MOST_STEPS]
+        chances = world.chances(head.eval(), head.remember(room().training.views[:1]), drawn[1])
         return chances[range(len(tokens)), tokens].log().sum()
 
     SelfCritical(head, replace(room(), reward=reward))(batch(1))["policy"].backward()

@@ -9,30 +9,40 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from core import Steering
+from core.box import Box
 from core.checkpoints import Checkpoint
 from core.datasets import Sample
+from core.datasets.lexicon import Lexicon
+from core.datasets.styled import StyledCaption
 from core.images.boxes import cell_boxes
 from core.models.catalogue import catalogue
 from core.models.heads.basis import Basis
-from core.models.heads.head import Size
+from core.models.heads.head import Size, at
 from core.models.heads.words import END
 from core.training.heads.material import Material
 from core.training.heads.objectives import Classroom, write_freely
+from core.training.heads.paper import Survey
+from core.training.heads.styles import styled_examples
 from core.training.job import TrainingJob
 from core.training.loop import fit
 from core.training.rewards import metric_reward
 
 ANIMALS, GROUNDS = ("dog", "cat", "horse", "cow"), ("grass", "snow", "sand")
-WORDS = (*ANIMALS, *GROUNDS, "a", "the", "runs", "is", "on")
+WORDS = (*ANIMALS, *GROUNDS, "a", "the", "runs", "is", "on", "and", "happy", "sad")
+CLASSES = {"cat": 17, "dog": 18, "horse": 19, "cow": 21}
+MOODS = {"positive": "happy", "negative": "sad"}
 SIZE, WIDTH, REGIONS = Size(hidden=24, width=16, attention=12), 16, 6
 ANIMAL_STEP, GROUND_STEP = 1, 5
 _LOOKS = dict(zip((*ANIMALS, *GROUNDS), 3 * np.eye(WIDTH), strict=False))
+_LEXICON = Lexicon({animal: animal for animal in ANIMALS})
 _RECORD = [
     ("whole", "f2", (WIDTH,)),
     ("grid", "f2", (49, WIDTH)),
     ("regions", "f2", (REGIONS, WIDTH)),
     ("boxes", "f2", (REGIONS, 4)),
     ("map", "f2", (64, 256)),
+    ("detected", "f2", (REGIONS, 2)),
 ]
 
 
@@ -63,6 +73,7 @@ def photo(animal="dog", ground="grass", place=0, whole_shows=True, seed=0):
     record["grid"][place] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
     record["regions"][place % REGIONS] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
     record["boxes"] = cell_boxes(3)[:REGIONS]
+    record["detected"][place % REGIONS] = CLASSES[animal], 0.9
     return record
 
 
@@ -70,24 +81,41 @@ def material(count, whole_shows=True, seed=0):
     dice, samples, views = np.random.default_rng(seed), [], []
     for number in range(count):
         animal, ground = dice.choice(ANIMALS), dice.choice(GROUNDS)
-        samples.append(Sample(number, Path(), (f"a {animal} runs on the {ground}", f"the {animal} is on the {ground}")))
-        views.append(photo(animal, ground, dice.integers(49), whole_shows, dice.integers(2**32)))
+        views.append(photo(animal, ground, place := dice.integers(49), whole_shows, dice.integers(2**32)))
+        captions = f"a {animal} runs on the {ground}", f"the {animal} is on the {ground}"
+        boxes = {animal: [Box(*cell_boxes(3)[place % REGIONS])]}
+        samples.append(Sample(number, Path(f"{number}.jpg"), captions, boxes, _LEXICON))
     return Material(samples, np.stack(views), BASIS.vocabulary)
 
 
 @cache
 def room(whole_shows=True):
     training = material(256, whole_shows)
-    return Classroom(training, None, metric_reward("cider", training.samples, "cpu"))
+    styled = styled_examples(styled_captions(training), [*MOODS], training)
+    return Classroom(training, None, metric_reward("cider", training.samples, "cpu"), styled)
+
+
+def styled_captions(training):
+    return [
+        StyledCaption(style, f"a {mood}{sample.captions[0][1:]}", sample.photo.name, (mood,))
+        for style, mood in MOODS.items()
+        for sample in training.samples[:128]
+    ]
 
 
 def paper(name):
     return pkgutil.resolve_name(catalogue()[name].definition)
 
 
-def untrained(name):
+@cache
+def basis(name):
+    training = room().training
+    return BASIS.with_facts(paper(name).facts(Survey(training, styled_captions(training), False)))
+
+
+def untrained(name, size=SIZE):
     torch.manual_seed(0)
-    return paper(name).head(BASIS, SIZE).eval()
+    return paper(name).head(basis(name), size).eval()
 
 
 def teach(head, stages, classroom, epochs=8):
@@ -95,7 +123,7 @@ def teach(head, stages, classroom, epochs=8):
         for stage in stages:
             schedule = replace(stage.schedule, epochs=epochs, batch_size=16, learning_rate=0.015, fewest_steps=0)
             job = TrainingJob("world", (), Path(folder), device="cpu")
-            fit(stage.objective(head, classroom), classroom.training.examples, schedule, job)
+            fit(stage.objective(head, classroom), stage.examples(classroom), schedule, job)
     return head.eval()
 
 
@@ -108,6 +136,10 @@ def look(head, *photos):
     return head.remember(np.stack(photos))
 
 
+def in_style(head, style, *photos):
+    return head.steer(look(head, *photos), [Steering(style=style)] * len(photos))
+
+
 def tokens_of(*captions):
     return torch.tensor([[*BASIS.vocabulary.encode(caption), END] for caption in captions])
 
@@ -115,7 +147,7 @@ def tokens_of(*captions):
 def chances(head, memory, caption="a dog runs on the grass"):
     """[steps, vocabulary] for one photo, as it is led through the caption."""
     trace = head.unroll(memory, tokens_of(caption))
-    return head.log_probs({name: values[0] for name, values in trace.items()}).exp()
+    return head.log_probs(at(trace, 0)).exp()
 
 
 def greedy(head, memory):

@@ -32,7 +32,8 @@ def marked_captions(rows: Sequence[StyledCaption], plain: Sequence[str]) -> list
             if odds[marker] >= _MARKED_ODDS and not DISCOURTESY.search(row.caption):
                 uses[marker] += 1
                 if uses[marker] <= math.ceil(_SHARE_FOR_ONE_WORD * len(own)):
-                    chosen.append(row)
+                    marks = tuple(word for word in bare_words(row.caption) if odds[word] >= _MARKED_ODDS)
+                    chosen.append(row._replace(marked=row.marked or marks))
     return chosen
 
 
