@@ -79,7 +79,7 @@ def main(
             for name in ways
         }
 
-    table = {}
+    table: dict[str, dict[str, object]] = {}
     for model in ("pos", "pos-joint"):
         contender = Contender(model, samples[:photos], device)
         captioner = contender.captioner
