@@ -42,8 +42,12 @@ def check_photos_exist(samples: Sequence[Sample]) -> None:
 
 def training_styles(files: Sequence[Path], folders: Sequence[Path]) -> list[StyledCaption]:
     """Styled captions, less those of photos outside the training splits."""
-    rows = [row for path in files for row in read_styled(path) if row.caption]
-    if not rows:
+    if not files:
         return []
+    rows = []
+    for path in files:
+        if not (own := [row for row in read_styled(path) if row.caption]):
+            raise DatasetError(f"{path}: holds no styled caption")
+        rows += own
     allowed = {None, *(sample.photo.name for folder in folders for sample in read_dataset(folder, "train"))}
     return [row for row in rows if row.image in allowed]

@@ -90,6 +90,11 @@ def test_a_word_that_a_head_does_not_know_is_refused_by_name(controls):
         load("adaptive", "cpu").check(Steering(**controls))
 
 
+def test_a_head_keeps_the_courtesy_of_the_style_that_it_takes_unasked():
+    with pytest.raises(StudioError, match="could insult"):
+        load("senticap", "cpu").check(Steering(["crazy"]))
+
+
 def test_a_clitic_stays_with_its_word():
     vocabulary = WordVocabulary(["a", "dog", "'s", "ball"])
     tokens = vocabulary.encode("A (dog's) ball.")
@@ -125,7 +130,7 @@ def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
         schedule = replace(stage.schedule, warm_up=0, weight_decay=0)
         classroom = replace(room, reward=lambda texts, _: np.arange(len(texts))) if schedule.name == "rewards" else room
         loop.fit(
-            stage.objective(head, classroom),
+            stage.objective(head.requires_grad_(), classroom),
             stage.examples(room)[:4],
             schedule,
             TrainingJob(name, (), tmp_path, epochs=1, device="cpu"),

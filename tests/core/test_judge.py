@@ -9,7 +9,7 @@ from PIL import Image
 from transformers import AutoModel
 
 from core.encoders.sentences import minilm_sentences
-from core.errors import MetricError
+from core.errors import MetricError, StudioError
 from core.hub import MINILM, hub_file
 from core.judge.judge import Judge
 from core.judge.picking import worth_rating
@@ -75,7 +75,7 @@ def test_it_needs_something_to_go_on_and_a_plain_name(judge):
         judge(Trial(["a cat"], [[]]))
     with pytest.raises(MetricError, match="Choose from: judge"):
         Judge.named("judge:nobody")
-    with pytest.raises(MetricError, match="letters, digits"):
+    with pytest.raises(StudioError, match="letters, digits"):
         metric_folder("judge:../studies")
 
 

@@ -155,9 +155,12 @@ def test_styled_captions_of_other_splits_are_not_learned(dataset, tmp_path):
     rows.append({"style": "sad", "caption": "three", "image": "a test photo.jpg"})
     (tmp_path / "styled.jsonl").write_text("\r\n\r\n".join(map(json.dumps, rows)), encoding="utf-8-sig")
     assert training_styles([tmp_path / "styled.jsonl"], [dataset]) == [
-        ("funny", "one", "cat.jpg"),
-        ("sad", "two", None),
+        StyledCaption("funny", "one", "cat.jpg"),
+        StyledCaption("sad", "two"),
     ]
+    (tmp_path / "empty.csv").write_text("style,caption")
+    with pytest.raises(StudioError, match="holds no styled caption"):
+        training_styles([tmp_path / "empty.csv"], [dataset])
 
 
 @pytest.fixture

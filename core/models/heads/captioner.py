@@ -51,12 +51,15 @@ class HeadCaptioner(Captioner):
     def encode_files(self, photos: Sequence[Path]) -> np.ndarray:
         return stored_views(self.viewer, photos)
 
+    def check_wording(self, steering: Steering) -> None:
+        self.rules(self._styled(steering))
+
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """A head is too quick for drafts to be of use, so there is only the result."""
         yield self.write_from(self.remember(orders), orders, decoding)
 
     def write_from(self, memory: Memory, orders: Sequence[Order], decoding: Decoding) -> list[Caption]:
-        best = best_hypotheses(self.head, memory, decoding, [self.rules(way) for way in self._ways(orders)])
+        best = best_hypotheses(self.head, memory, decoding, [self.rules(self._styled(own.steering)) for own in orders])
         trace = self.head.explain(memory, padded_tokens([hypothesis.tokens for hypothesis in best], self.head))
         return self.explained(best, orders, memory | trace)
 
@@ -77,7 +80,8 @@ class HeadCaptioner(Captioner):
         return HeadStepper(self.head, self.remember(orders))
 
     def remember(self, orders: Sequence[Order]) -> Memory:
-        return self.head.steer(self.head.remember(np.stack([order.features for order in orders])), self._ways(orders))
+        memory = self.head.remember(np.stack([order.features for order in orders]))
+        return self.head.steer(memory, [self._styled(order.steering) for order in orders])
 
     def explained(self, best: Sequence[Hypothesis], orders: Sequence[Order], trace: Trace) -> list[Caption]:
         captions = []
@@ -94,10 +98,9 @@ class HeadCaptioner(Captioner):
             own = {name: values[row] for name, values in found.items()}
             yield Evidence(own, order.features, self.head.places, self.vocabulary)
 
-    def _ways(self, orders: Sequence[Order]) -> list[Steering]:
+    def _styled(self, steering: Steering) -> Steering:
         """Unsteered, a head with styles takes its first."""
-        first = next(iter(self.styles), None)
-        return [replace(order.steering, style=order.steering.style or first) for order in orders]
+        return replace(steering, style=self.styles[0]) if self.styles and not steering.style else steering
 
 
 def head_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:

@@ -36,9 +36,10 @@ class Classroom:
 class HeadObjective(Objective):
     def __init__(self, head: Head, room: Classroom) -> None:
         super().__init__()
-        self.head, self.room = head.requires_grad_(), room
+        self.head, self.room = head, room
 
     def train_only(self, *parts: nn.Module | nn.Parameter) -> None:
+        """For this stage."""
         self.head.requires_grad_(False)
         for part in parts:
             part.requires_grad_()

@@ -88,7 +88,7 @@ def train_head(job: TrainingJob) -> None:
         # Adam's best learning rate falls in proportion as layers widen.
         rate = stage.schedule.learning_rate * paper.small_size.hidden / size.hidden
         schedule = replace(stage.schedule, learning_rate=rate)
-        course = fit(stage.objective(head, room), stage.examples(room), schedule, job)
+        course = fit(stage.objective(head.requires_grad_(), room), stage.examples(room), schedule, job)
         budget["epochs"][schedule.name], seconds = course.epochs, seconds + course.seconds
 
     save_checkpoint(job.output, job.model, settings, weights())

@@ -56,7 +56,7 @@ def test_hard_attentions_scorer_learns_only_by_reinforce_and_entropy(reinforce, 
     monkeypatch.setattr(show_attend_tell, "ENTROPY_WEIGHT", entropy)
     head = untrained("sat-hard")
     memory = look(head, photo())  # while it is not training, so that no photo takes the expectation
-    losses = CrossEntropy(head.train(), None).losses(memory, head.unroll(memory, DOG), DOG, DOG >= 0)
+    losses = CrossEntropy(head.train(), None).losses(head.unroll(memory, DOG), DOG, DOG >= 0)
     assert depends(sum(losses.values()), *head.attention.parameters()) == bool(reinforce or entropy)
 
 

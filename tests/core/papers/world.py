@@ -124,6 +124,7 @@ def teach(head, stages, classroom, epochs=8):
             schedule = replace(stage.schedule, epochs=epochs, batch_size=16, learning_rate=0.015, fewest_steps=0)
             job = TrainingJob("world", (), Path(folder), device="cpu")
             fit(stage.objective(head, classroom), stage.examples(classroom), schedule, job)
+            head.requires_grad_()
     return head.eval()
 
 
