@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.models.heads.basis import Basis
-from core.models.heads.head import Memory, Size, State, at
+from core.models.heads.head import Memory, Size, State, at, padded
 from core.models.heads.parts import projection
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END, UNKNOWN
 from core.papers.up_down import UP_DOWN, UpDown
-from core.training.heads.material import Example, ended, padded
+from core.training.heads.material import Example, ended
 from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.objects import object_names
 from core.training.heads.paper import CAPTIONS, DETECTION, Facts, Stage, Survey, labelled

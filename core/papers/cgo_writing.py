@@ -11,8 +11,8 @@ from core.encoders.sentences import minilm_sentences
 from core.errors import ControlError
 from core.grammar.tagger import shipped_tagger
 from core.models.constraints import RuleMaker, forbidden_patterns
-from core.models.heads.captioner import HeadCaptioner, best_hypotheses, padded_tokens
-from core.models.heads.head import ATTENTION, PLACE, Memory, Trace, at
+from core.models.heads.captioner import HeadCaptioner, best_hypotheses
+from core.models.heads.head import ATTENTION, PLACE, Memory, Trace, at, padded
 from core.models.heads.views import WHOLE
 from core.models.heads.words import WordVocabulary
 from core.models.order import Order
@@ -68,7 +68,7 @@ class GuidedCaptioner(HeadCaptioner):
             replace(plan.rest, opening=lefts[row].text) if row in lefts else plan.rest for row, plan in enumerate(plans)
         ]
         best = best_hypotheses(self.head, memory, decoding, [*map(self.rules, ways)])
-        trace = self.head.explain(memory, padded_tokens([hypothesis.tokens for hypothesis in best], self.head))
+        trace = self.head.explain(memory, padded([hypothesis.tokens for hypothesis in best], self.device)[0])
         for row, left in lefts.items():
             count, whole = len(left.log_probs), best[row]
             for name, values in left.trace.items():
@@ -86,12 +86,12 @@ class GuidedCaptioner(HeadCaptioner):
         if not (rows := [row for row, plan in enumerate(plans) if plan.guide]):
             return {}
         model, rules = self.head.left, RuleMaker(Backwards(self.vocabulary))
-        memory = model.look(at(views, rows)) | {SEQUENCE: padded_tokens([plans[row].sequence for row in rows], model)}
+        memory = model.look(at(views, rows)) | {SEQUENCE: padded([plans[row].sequence for row in rows], self.device)[0]}
         # It was never taught the guiding word's own probability, which must not count for a longer or a shorter part.
         decoding = replace(decoding, max_tokens=min(decoding.max_tokens, MAX_OPENING_WORDS), length_penalty=0)
         ways = [Steering(banned=plans[row].rest.banned, opening=" ".join(plans[row].read_as)) for row in rows]
         best = best_hypotheses(model, memory, decoding, [*map(rules, ways)])
-        trace, lefts = model.explain(memory, padded_tokens([own.tokens for own in best], model)), {}
+        trace, lefts = model.explain(memory, padded([own.tokens for own in best], self.device)[0]), {}
         for number, (row, own) in enumerate(zip(rows, best, strict=True)):
             written = slice(len(plans[row].guide), len(own.tokens))
             looks = {name: trace[name][number, written].flip(0) for name in (ATTENTION, PLACE)}

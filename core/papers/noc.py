@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import FEATURES, Head, Memory, Size, State, Trace, for_each_row
-from core.models.heads.parts import projection
+from core.models.heads.parts import LOG_WORDS_OF_A_PHOTO, projection
 from core.models.heads.views import WHOLE
 from core.training.heads.material import Example
 from core.training.heads.objectives import CrossEntropy
@@ -28,7 +28,7 @@ class Noc(Head):
             projection(basis.whole_width, 2 * size.hidden),
             nn.Linear(2 * size.hidden, self.embeddings.shape[1]),
         )
-        self.label_bias = nn.Parameter(torch.tensor(basis.word_odds) + 4)  # five captions hold e^4 words
+        self.label_bias = nn.Parameter(torch.tensor(basis.word_odds) + LOG_WORDS_OF_A_PHOTO)
 
     def look(self, views: Memory) -> Memory:
         return views | {SEEN: self.classifier(views[WHOLE])}

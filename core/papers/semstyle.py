@@ -26,11 +26,12 @@ from core.models.heads.head import (
     State,
     Trace,
     at,
+    padded,
 )
 from core.models.heads.parts import Attention, WholePhoto, by_photo, read_both_ways
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END, RESERVED, UNKNOWN
-from core.training.heads.material import Example, Material, ended, padded, padded_captions, unpadded
+from core.training.heads.material import Example, Material, ended, padded_captions, unpadded
 from core.training.heads.objectives import Classroom, SideLesson, write_freely
 from core.training.heads.paper import CAPTIONS, STYLES, Facts, Paper, Stage, Survey
 from core.training.heads.styles import style_facts

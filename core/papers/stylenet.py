@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from core.models.heads.basis import Basis
-from core.models.heads.head import FEATURES, STYLE, Head, Memory, Size, State, Trace
+from core.models.heads.head import FEATURES, STYLE, Head, Memory, Size, State, Trace, padded
 from core.models.heads.parts import FirstState, lstm_state
 from core.models.heads.views import WHOLE
-from core.training.heads.material import StyledExample, ended, padded
+from core.training.heads.material import StyledExample, ended
 from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.paper import CAPTIONS, STYLES, Paper, Stage, styled
 from core.training.heads.styles import style_facts

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from threading import Condition
 
 import numpy as np
@@ -20,6 +21,7 @@ _EVERYDAY_NAMES = {"sports ball": "ball", "dining table": "table", "potted plant
 _NEVER_ANNOTATED = {0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83}
 
 
+@cache
 def coco_classes() -> dict[int, str]:
     """By the detector's number."""
     labels = json.loads(hub_file(DETR, "config.json").read_bytes())["id2label"]

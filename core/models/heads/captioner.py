@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
@@ -21,7 +20,7 @@ from core.models.captioner import Captioner
 from core.models.catalogue import ModelEntry
 from core.models.heads.basis import OWN_EMBEDDINGS, basis_of
 from core.models.heads.evidence import SHOWN, Evidence
-from core.models.heads.head import Head, Memory, Size, Trace, at
+from core.models.heads.head import Head, Memory, Size, Trace, at, padded
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
@@ -60,12 +59,12 @@ class HeadCaptioner(Captioner):
 
     def write_from(self, memory: Memory, orders: Sequence[Order], decoding: Decoding) -> list[Caption]:
         best = best_hypotheses(self.head, memory, decoding, [self.rules(self._styled(own.steering)) for own in orders])
-        trace = self.head.explain(memory, padded_tokens([hypothesis.tokens for hypothesis in best], self.head))
+        trace = self.head.explain(memory, padded([hypothesis.tokens for hypothesis in best], self.device)[0])
         return self.explained(best, orders, memory | trace)
 
     def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
         spelled = [[self.vocabulary.encode(word) or [UNKNOWN] for word in words] for words in sentences]
-        memory, tokens = self.remember(orders), padded_tokens([[*chain(*words)] for words in spelled], self.head)
+        memory, tokens = self.remember(orders), padded([[*chain(*words)] for words in spelled], self.device)[0]
         trace, captions = self.head.explain(memory, tokens), []
         for row, evidence in enumerate(self._evidence(orders, trace)):
             log_probs = self.head.log_probs(at(trace, row)).gather(1, tokens[row, :, None])
@@ -109,7 +108,3 @@ def head_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
 
 def best_hypotheses(head: Head, memory: Memory, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
     return deque(search(HeadStepper(head, memory), decoding, rules), maxlen=1)[0]
-
-
-def padded_tokens(rows: Sequence[Sequence[int]], head: Head) -> Tensor:
-    return pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], batch_first=True).to(head.device)

@@ -153,6 +153,13 @@ class Head(nn.Module):
         return tuple(for_each_row(part, rows) for part in self.begin(memory))
 
 
+def padded(rows: Sequence[Sequence[int]], device: torch.device | str) -> tuple[Tensor, Tensor]:
+    """[rows, steps] tokens, and which are real."""
+    steps = max(1, *map(len, rows))
+    tokens = torch.tensor([[*row, *[-1] * (steps - len(row))] for row in rows], device=device)
+    return tokens.clamp(min=END), tokens >= 0
+
+
 def for_each_row(by_photo: Tensor, rows: int) -> Tensor:
     return by_photo.repeat_interleave(rows // len(by_photo), dim=0)
 

@@ -12,6 +12,7 @@ from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Memory, Size
 from core.models.heads.views import BOXES, WHOLE
 
 CELLS, KEYS, PRESENT = "cells", "keys", "present"
+LOG_WORDS_OF_A_PHOTO = 4  # five captions hold e^4 words
 _PHOTO_DROPOUT = 0.1
 
 
@@ -112,7 +113,7 @@ class ConceptDetector(nn.Module):
             projection(basis.whole_width, size.hidden),
             nn.Linear(size.hidden, self.embeddings.shape[1]),
         )
-        self.bias = nn.Parameter(torch.tensor(basis.word_odds[basis.concepts]) + 4)  # five captions hold e^4 words
+        self.bias = nn.Parameter(torch.tensor(basis.word_odds[basis.concepts]) + LOG_WORDS_OF_A_PHOTO)
 
     def forward(self, whole: Tensor) -> Tensor:
         return self.layers(whole) @ self.embeddings.T + self.bias

@@ -13,6 +13,7 @@ from core.datasets import Sample
 from core.grammar.tagger import shipped_tagger
 from core.grammar.tags import Template
 from core.metrics.cider import consensus
+from core.models.heads.head import padded
 from core.models.heads.words import END, UNKNOWN, WordVocabulary
 
 MOST_STEPS = 22
@@ -99,13 +100,6 @@ def unpadded(tokens: Tensor) -> list[list[int]]:
 
 def ended(caption: Sequence[int]) -> list[int]:
     return [*caption, END][:MOST_STEPS]
-
-
-def padded(rows: Sequence[list[int]], device: torch.device) -> tuple[Tensor, Tensor]:
-    """[rows, steps] tokens, and which are real."""
-    steps = max(1, *map(len, rows))
-    tokens = torch.tensor([row + [-1] * (steps - len(row)) for row in rows], device=device)
-    return tokens.clamp(min=END), tokens >= 0
 
 
 def padded_captions(batch: Sequence[Example], device: torch.device, each: int = 3) -> tuple[Tensor, Tensor]:

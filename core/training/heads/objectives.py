@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.datasets import Sample
-from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at
+from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at, padded
 from core.models.heads.parts import ConceptDetector
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END
-from core.training.heads.material import MOST_STEPS, Example, Material, StyledExample, ended, padded, padded_captions
+from core.training.heads.material import MOST_STEPS, Example, Material, StyledExample, ended, padded_captions
 from core.training.objective import Objective
 from core.training.rewards import Reward
 
