@@ -13,6 +13,8 @@ from app.studies.creating import Draft, Request
 from tests.app.servers import Server
 
 expect.set_options(timeout=60_000)
+# A page lives for seconds, on one core. Optimising its scripts and emulating a GPU cost more than they save.
+THRIFT = "--js-flags=--no-opt --no-maglev", "--disable-gpu"
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +66,7 @@ def new_study(home_database, examples, results_files):
 def browser(program):
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--use-fake-device-for-media-stream"])
+        yield playwright.chromium.launch(executable_path=path, args=["--use-fake-device-for-media-stream", *THRIFT])
 
 
 @pytest.fixture
