@@ -40,7 +40,7 @@ def neighbours_captions(training: Sequence[Sample], samples: Sequence[Sample], d
 
 
 def by_templates(captioner: TemplateCaptioner, order: Order) -> list[str]:
-    written = captioner.try_out(captioner.templates_for(order)[:COUNT], order)
+    written = captioner.try_out(captioner.templates_for(order)[:COUNT], [order] * COUNT)
     return [captioner.as_caption(hypothesis, order).text for hypothesis in written]
 
 

@@ -31,7 +31,7 @@ class TemplateCaptioner(HeadCaptioner):
     head: Pos
 
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
-        yield self.inspired_by([*map(self._best_template, orders)], orders, decoding)
+        yield self.inspired_by(self._best_templates(orders), orders, decoding)
 
     def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
         templates = (" ".join(shipped_tagger().tag(" ".join(words[:MAX_TEMPLATE_WORDS]))) for words in sentences)
@@ -75,24 +75,26 @@ class TemplateCaptioner(HeadCaptioner):
             for own, template in zip(captions, templates, strict=True)
         ]
 
-    def try_out(self, templates: Sequence[Predicted], order: Order) -> list[Hypothesis]:
+    def try_out(self, templates: Sequence[Predicted], orders: Sequence[Order]) -> list[Hypothesis]:
         """Greedily, and all at once."""
-        memory = self._conditioned(templates, [order] * len(templates))
-        return best_hypotheses(self.head, memory, _TRIAL, [self.rules(order.steering)] * len(templates))
+        memory = self._conditioned(templates, orders)
+        return best_hypotheses(self.head, memory, _TRIAL, [self.rules(order.steering) for order in orders])
 
     def _conditioned(self, templates: Sequence[Predicted], orders: Sequence[Order]) -> Memory:
         rows = {order: row for row, order in enumerate(dict.fromkeys(orders))}
         memory = at(self.head.remember(np.stack([order.features for order in rows])), [rows[own] for own in orders])
         return memory | {TEMPLATE: self.head.encode(self.head.numbered([own.split() for own, _ in templates]))}
 
-    def _best_template(self, order: Order) -> Predicted:
-        """The user's, or the one that is likeliest together with its greedy caption."""
-        if order.steering.template:
-            return order.steering.template, 1.0
-        templates = self.templates_for(order)[:TEMPLATES_TRIED]
-        trials = self.try_out(templates, order)
-        scores = [
+    def _best_templates(self, orders: Sequence[Order]) -> list[Predicted]:
+        """For each, the user's, or the one that is likeliest together with its greedy caption."""
+        free = [order for order in orders if not order.steering.template]
+        tried = [(template, order) for order in free for template in self.templates_for(order)[:TEMPLATES_TRIED]]
+        trials = self.try_out([template for template, _ in tried], [order for _, order in tried]) if tried else []
+        merits = [
             replace(trial, log_prob=trial.log_prob + math.log(chance)).score(_TRIAL.length_penalty)
-            for trial, (_, chance) in zip(trials, templates, strict=True)
+            for trial, ((_, chance), _) in zip(trials, tried, strict=True)
         ]
-        return templates[scores.index(max(scores))]
+        best: dict[Order, Predicted] = {}
+        for _, (template, order) in sorted(zip(merits, tried, strict=True), key=lambda own: -own[0]):
+            best.setdefault(order, template)
+        return [best.get(order, (order.steering.template or "", 1.0)) for order in orders]

@@ -29,9 +29,13 @@ class State(NamedTuple):
     word: Spelling = ()
 
     def held(self) -> frozenset[int]:
+        if not self.matches:  # as nearly always, and the search asks for every candidate
+            return self.met
         return self.met.union(match.requirement for match in self.matches if not match.rest)
 
     def beam(self) -> Hashable:
+        if not self.matches:
+            return self.met, None
         held = self.held()
         begun = [(match.done, match.requirement) for match in self.matches if match.requirement not in held]
         return held, max(begun, default=None)

@@ -1,5 +1,6 @@
 """The captioner for the papers' heads. A paper that searches in a way of its own extends it."""
 
+import math
 import pkgutil
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn.utils import parametrize
 
 from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
@@ -39,6 +41,8 @@ class HeadCaptioner(Captioner):
         super().__init__(name, entry, basis.vocabulary, device)
         self.head: Head = pkgutil.resolve_name(entry.definition).head(basis, Size(**checkpoint.settings["size"]))
         self.head.load_state_dict(head_weights(checkpoint))
+        for layer in [*filter(parametrize.is_parametrized, self.head.modules())]:  # or each step would normalise it
+            parametrize.remove_parametrizations(layer, "weight")
         self.head.to(device).eval().requires_grad_(False)
         self.templates, self.styles = basis.templates, self.head.styles
         self.viewer = Viewer(basis, self.head.views, device)
@@ -67,13 +71,18 @@ class HeadCaptioner(Captioner):
         memory, tokens = self.remember(orders), padded([[*chain(*words)] for words in spelled], self.device)[0]
         trace, captions = self.head.explain(memory, tokens), []
         for row, evidence in enumerate(self._evidence(orders, trace)):
-            log_probs = self.head.log_probs(at(trace, row)).gather(1, tokens[row, :, None])
+            log_probs = self.led_log_probs(at(trace, row), tokens[row])
             words = []
             for text, own, stop in zip(sentences[row], spelled[row], accumulate(map(len, spelled[row])), strict=True):
-                probability = None if UNKNOWN in own else float(log_probs[stop - len(own) : stop].sum().exp())
+                probability = (
+                    math.exp(sum(log_probs[stop - len(own) : stop])) if log_probs and UNKNOWN not in own else None
+                )
                 words.append(evidence.on_word(Word(text, probability), stop - len(own)))
             captions.append(Caption(tuple(words), self.name))
         return captions
+
+    def led_log_probs(self, trace: Trace, tokens: Tensor) -> list[float] | None:
+        return self.head.log_probs(trace).gather(1, tokens[:, None])[:, 0].tolist()
 
     def stepper(self, orders: Sequence[Order]) -> Stepper:
         return HeadStepper(self.head, self.remember(orders))

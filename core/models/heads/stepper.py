@@ -1,5 +1,7 @@
 """Drive a head for the search."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,6 +18,7 @@ class HeadStepper:
     def __init__(self, head: Head, memory: Memory) -> None:
         self._head, self._memory, self._state = head, memory, head.begin(memory)
         self._photos = torch.arange(len(self._state[0]), device=head.device)
+        self._by_row = memory
 
     def start(self) -> Step:
         return self.advance(np.arange(len(self._photos)), np.full(len(self._photos), END))
@@ -23,8 +26,10 @@ class HeadStepper:
     @torch.inference_mode()
     def advance(self, parents: np.ndarray, tokens: np.ndarray) -> Step:
         rows, words = (torch.tensor(own, device=self._head.device) for own in (parents, tokens))
-        self._photos, state = self._photos[rows], tuple(part[rows] for part in self._state)
-        self._state, trace = self._head.step(_ByRow(self._memory, self._photos), state, self._head.embed(words))
+        photos, state = self._photos[rows], tuple(part[rows] for part in self._state)
+        if not torch.equal(photos, self._photos):
+            self._photos, self._by_row = photos, _ByRow(self._memory, photos)
+        self._state, trace = self._head.step(self._by_row, state, self._head.embed(words))
         return Step(self._head.writable_log_probs(trace).cpu().numpy())
 
 
@@ -39,3 +44,6 @@ class _ByRow(dict[str, Tensor]):
 
     def __contains__(self, name: object) -> bool:
         return name in self._memory
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401 (this is that method)

@@ -20,6 +20,7 @@ class WordVocabulary:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = [*RESERVED, *words]
         self._tokens = {word: token for token, word in enumerate(self.words)}
+        self._pieces = [" " * self.starts_word(token) + word for token, word in enumerate(self.words)]
 
     def encode(self, caption: str) -> list[int]:
         return [self._tokens.get(word, UNKNOWN) for word in caption_words(caption)]
@@ -29,7 +30,7 @@ class WordVocabulary:
         return [] if UNKNOWN in tokens else tokens
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return "".join(" " * self.starts_word(token) + self.words[token] for token in tokens)
+        return "".join([self._pieces[token] for token in tokens])
 
     def starts_word(self, token: int) -> bool:
         """All do but the ends of "dog's" and "don't"."""
