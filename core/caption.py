@@ -1,6 +1,6 @@
 """What every model returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from core.box import Box
@@ -39,6 +39,15 @@ class Word:
 
 
 @dataclass(frozen=True)
+class Phrase:
+    """The caption's `words[start:stop]`. Whatever lies between its two parts, if it has them, connects them."""
+
+    start: int
+    stop: int
+    parts: tuple[Phrase, ...] = ()
+
+
+@dataclass(frozen=True)
 class Caption:
     words: tuple[Word, ...]
     model: str | None = None
@@ -51,6 +60,10 @@ class Caption:
     """Guiding objects that the photo does not seem to hold."""
     concepts: tuple[tuple[str, float], ...] = ()
     """Words that the model detected before it wrote, with their chances."""
+    recalled: tuple[str, ...] = ()
+    """The training captions that it drew on, nearest first."""
+    tree: Phrase | None = None
+    """How it was composed, where that was not from left to right."""
 
     @property
     def text(self) -> str:
@@ -75,7 +88,8 @@ class Caption:
     def to_dict(self) -> dict[str, Any]:
         """Everything, ready for JSON."""
         words = [vars(word) | {kind: _rows(word.map(kind)) for kind in MAP_KINDS} for word in self.words]
-        return self.summary() | {"words": words, "concepts": dict(self.concepts)}
+        shown = {"concepts": dict(self.concepts), "recalled": [*self.recalled], "tree": self.tree and asdict(self.tree)}
+        return self.summary() | {"words": words} | shown
 
 
 def _rows(heat: np.ndarray | None) -> list[list[float]] | None:

@@ -53,7 +53,9 @@ def _read_split(folder: Path, file: Path, split_name: str) -> list[Sample]:
             if caption := one_line(annotation.get("tokenized_caption") or annotation["caption"]):
                 captions[annotation["image_id"]].append(caption)
     return [
-        Sample(image_id, path, tuple(captions[image_id]), dict(boxes.get(image_id, {})), lexicon)
+        Sample(
+            image_id, path, tuple(captions[image_id]), dict(boxes.get(image_id, {})), lexicon, fully_boxed=bool(classes)
+        )
         for image_id, path in paths.items()
         if image_id in captions
     ]

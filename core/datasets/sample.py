@@ -37,6 +37,8 @@ class Sample:
     lexicon: Lexicon = field(default_factory=lambda: Lexicon({}))
     """The words that name those labels."""
     regions: tuple[Region, ...] = ()
+    fully_boxed: bool = False
+    """A label without a box is absent from the photo, and not merely unmentioned."""
 
     def boxed_mentions(self, caption: str) -> list[Mention]:
         return [mention for mention in self.lexicon.mentions(bare_words(caption)) if mention.label in self.boxes]

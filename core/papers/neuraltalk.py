@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import FEATURES, PLACE, Head, Memory, Size, State, Trace
-from core.models.heads.parts import WholePhoto, present_regions, read_both_ways
+from core.models.heads.parts import WholePhoto, present_regions, read_padded
 from core.models.heads.views import REGIONS, WHOLE
 from core.models.heads.words import END
 from core.training.heads.material import Example, padded_captions
@@ -30,7 +30,7 @@ class Alignment(nn.Module):
 
     def forward(self, views: Memory, words: Tensor, real: Tensor) -> Tensor:
         """[photos, sentences, words, regions]: v . s."""
-        read, _ = read_both_ways(self.rnn, words, real)
+        read, _ = read_padded(self.rnn, words, real)
         regions, present = self.region(views[REGIONS][:, :_REGIONS]), present_regions(views)[:, None, None, :_REGIONS]
         matches = torch.einsum("prd,swd->pswr", regions, self.word(read).relu()) / regions.shape[-1] ** 0.5
         return matches.masked_fill(~present, -torch.inf)

@@ -12,8 +12,9 @@ from core.encoders import DETR_CLASSES
 from core.grammar.medoids import NO_TAG, medoid_templates, numbered
 from core.models.heads.basis import Basis
 from core.models.heads.convolutions import MaskedConvolutions
-from core.models.heads.head import ATTENTION, FEATURES, Head, Memory, Size, State, Trace, for_each_row
-from core.models.heads.parts import CELLS, WholePhoto, projection, read_both_ways
+from core.models.heads.head import FEATURES, Memory, Size, State, Trace, for_each_row
+from core.models.heads.parallel import ParallelHead
+from core.models.heads.parts import CELLS, WholePhoto, projection, read_padded
 from core.models.heads.views import DETECTED, GRID, WHOLE
 from core.training.heads.material import MOST_STEPS, Example, unpadded
 from core.training.heads.objectives import CrossEntropy
@@ -27,12 +28,12 @@ _SCENE = "scene"
 _PLACE_WIDTH, _CLASSIFIER_WEIGHT = 16, 0.1
 
 
-class Pos(Head):
+class Pos(ParallelHead):
     views = (GRID, DETECTED)
     places = GRID
 
     def __init__(self, basis: Basis, size: Size) -> None:
-        super().__init__(basis, size, features=size.width)
+        super().__init__(basis, size)
         self.templates: list[str] = basis.facts["medoids"]
         self.medoids = nn.Buffer(torch.tensor(numbered([own.split() for own in self.templates])), persistent=False)
         self.classifier = nn.Sequential(
@@ -46,7 +47,7 @@ class Pos(Head):
 
     def encode(self, tags: Tensor) -> Tensor:
         """One vector for each whole template."""
-        return torch.cat([*read_both_ways(self.reader, self.tags(tags), tags != NO_TAG)[1][0]], dim=1)
+        return torch.cat([*read_padded(self.reader, self.tags(tags), tags != NO_TAG)[1][0]], dim=1)
 
     def numbered(self, templates: Sequence[Sequence[str]]) -> Tensor:
         return torch.tensor(numbered(templates), device=self.device)
@@ -70,19 +71,12 @@ class Pos(Head):
         template = self.template_in(self.by_place(memory[TEMPLATE]).unflatten(1, (MOST_STEPS, -1)))
         return for_each_row(memory[_SCENE], len(template))[:, None] + template, *self.decoder.blank(template)
 
-    def step(self, memory: Memory, state: State, word: Tensor) -> tuple[State, Trace]:
+    def read(self, memory: Memory, state: State, words: Tensor) -> tuple[State, Trace]:
         context, *past = state
-        features, looks, past = self.decoder(word[:, None] + context[:, :1], past, memory[CELLS])
-        return (context[:, 1:] if context.shape[1] > 1 else context, *past), {
-            FEATURES: features[:, 0],
-            ATTENTION: looks[:, 0],
-        }
-
-    def unroll(self, memory: Memory, tokens: Tensor) -> Trace:
-        context, *past = self.begin_rows(memory, len(tokens))
-        places = torch.arange(tokens.shape[1]).clamp(max=MOST_STEPS - 1)
-        features, looks, _ = self.decoder(self.embed_before(tokens) + context[:, places], past, memory[CELLS])
-        return {FEATURES: features, ATTENTION: looks}
+        last = context.shape[1] - 1
+        inputs = words + context[:, torch.arange(words.shape[1]).clamp(max=last)]
+        features, looks, past = self.decoder(inputs, past, memory[CELLS])
+        return (context[:, min(words.shape[1], last) :], *past), {FEATURES: features} | self.looking([looks])
 
 
 class Separately(CrossEntropy):

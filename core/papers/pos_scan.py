@@ -21,8 +21,9 @@ from core.models.heads.words import END
 from core.papers.scan import Match, Scan, align, nouns, similarity
 from core.papers.up_down import UP_DOWN, UpDown
 from core.training.heads.material import Example, unpadded
-from core.training.heads.objectives import Classroom, CrossEntropy, SelfCritical
-from core.training.heads.paper import CAPTIONS, REWARDS, Stage
+from core.training.heads.objectives import Classroom, CrossEntropy
+from core.training.heads.paper import CAPTIONS, MATCHING, REWARDS, Stage
+from core.training.heads.policy import SelfCritical
 
 TEACHING_WEIGHT, SURENESS_WEIGHT = 0.3, 2
 
@@ -101,12 +102,11 @@ class RewardMatches(SelfCritical):
         matches = similarity(
             *self.head.matched(self.head.critic, memory, tokens), by_photo(tokens != END, len(samples))
         )
-        return super().earned(memory, tokens, samples) + matches.flatten().cpu().numpy()
+        return super().earned(memory, tokens, samples) + matches.cpu().numpy()
 
 
-_MATCHING = replace(CAPTIONS.schedule, name="matching", epochs=4, learning_rate=3e-3, weight_decay=0.01, length=None)
 _DISTILLED = (
-    Stage(partial(Match, matcher="teacher", nouns_only=True), replace(_MATCHING, name="matching nouns")),
+    Stage(partial(Match, matcher="teacher", nouns_only=True), replace(MATCHING, name="matching nouns")),
     CAPTIONS._replace(objective=Distil),
 )
 _METHOD = f"""\
@@ -138,7 +138,7 @@ Self-critical training follows. Its reward is CIDEr-D plus the score of a plain 
 Departures: those of `pos-scan`, and of the self-critical stage of `scst-fc`.""",
     stages=(
         *_DISTILLED,
-        Stage(partial(Match, matcher="critic", nouns_only=False), _MATCHING),
+        Stage(partial(Match, matcher="critic", nouns_only=False), MATCHING),
         REWARDS._replace(objective=RewardMatches),
     ),
 )

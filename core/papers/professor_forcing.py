@@ -12,8 +12,9 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from core.models.heads.head import FEATURES, Head, Memory
 from core.papers.show_tell import SHOW_TELL
 from core.training.heads.material import Example
-from core.training.heads.objectives import Classroom, CrossEntropy, draw
+from core.training.heads.objectives import Classroom, CrossEntropy
 from core.training.heads.paper import CAPTIONS
+from core.training.heads.sampling import draw
 
 GOOD_ENOUGH, TOO_GOOD = 0.75, 0.99
 """The discriminator's accuracy, above which the generator listens to it, and above which it stops learning."""

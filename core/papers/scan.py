@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import Head, Memory, Size
-from core.models.heads.parts import present_regions, read_both_ways
+from core.models.heads.parts import present_regions, read_padded
 from core.models.heads.views import REGIONS
 from core.models.heads.words import END
 from core.training.heads.material import Example, Material, padded_captions, unpadded
@@ -28,7 +28,7 @@ class Scan(nn.Module):
 
     def words(self, embedded: Tensor, real: Tensor) -> Tensor:
         """Padding is 0."""
-        onward, backward = read_both_ways(self.reader, embedded, real)[0].chunk(2, dim=-1)
+        onward, backward = read_padded(self.reader, embedded, real)[0].chunk(2, dim=-1)
         return functional.normalize(onward + backward, dim=-1)
 
 

@@ -10,8 +10,9 @@ from torch import Tensor
 from core.models.heads.head import Memory, Trace, at
 from core.papers.show_tell import SHOW_TELL
 from core.training.heads.material import Example
-from core.training.heads.objectives import CrossEntropy, draw
+from core.training.heads.objectives import CrossEntropy
 from core.training.heads.paper import CAPTIONS
+from core.training.heads.sampling import draw
 
 _LAST_TRUE_SHARE, _STEEPNESS = 0.75, 4
 

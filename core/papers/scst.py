@@ -9,8 +9,8 @@ from core.models.heads.basis import Basis
 from core.models.heads.head import ATTENTION, FEATURES, Head, Memory, Size, State, Trace
 from core.models.heads.parts import Attention, FirstState, WholePhoto, projection
 from core.models.heads.views import GRID, WHOLE
-from core.training.heads.objectives import SAMPLING_TEMPERATURE
 from core.training.heads.paper import CAPTIONS, REWARDS, Paper
+from core.training.heads.policy import SAMPLING_TEMPERATURE
 
 
 class MaxoutCell(nn.Module):

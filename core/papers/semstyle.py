@@ -28,12 +28,13 @@ from core.models.heads.head import (
     at,
     padded,
 )
-from core.models.heads.parts import Attention, WholePhoto, by_photo, read_both_ways
+from core.models.heads.parts import Attention, WholePhoto, by_photo, read_padded
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END, RESERVED, UNKNOWN
-from core.training.heads.material import Example, Material, ended, padded_captions, unpadded
-from core.training.heads.objectives import Classroom, SideLesson, write_freely
+from core.training.heads.material import Example, Material, ended, padded_captions, padded_in_style, unpadded
+from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.paper import CAPTIONS, STYLES, Facts, Paper, Stage, Survey
+from core.training.heads.sampling import write_freely
 from core.training.heads.styles import style_facts
 
 TERMS, _SUMMARY = "terms", "summary"
@@ -73,7 +74,7 @@ class SemStyle(Head):
 
     def look(self, views: Memory) -> Memory:
         with torch.no_grad():
-            terms, _ = write_freely(self.generator, views, len(views[WHOLE]), sample=False)
+            terms = write_freely(self.generator, views, len(views[WHOLE]))
             every = torch.ones_like(terms, dtype=torch.bool)
             log_probs = self.generator.true_log_probs(at(self.generator.unroll(views, terms), every), terms[every])
         factual = torch.full((len(terms),), len(self.styles) - 1, device=self.device)
@@ -88,7 +89,7 @@ class SemStyle(Head):
         places, lengths = torch.arange(words.shape[1], device=self.device), (words != END).sum(dim=1, keepdim=True)
         embedded = self.embed(words)
         inputs = embedded.where((places != lengths)[..., None], self.style_tokens(styles)[:, None])
-        read, last = read_both_ways(self.encoder, inputs, places <= lengths)
+        read, last = read_padded(self.encoder, inputs, places <= lengths)
         cells = self.attention.remember(read + inputs, places <= lengths)
         return cells | {TERMS: terms, CONCEPTS: words[:, :-1], _SUMMARY: torch.cat([*last], dim=1)}
 
@@ -137,8 +138,7 @@ class GenerateLanguage(SideLesson):
             # A styled caption says more than the photo shows, so some of its last terms are left for the style to add.
             is_cut = style < len(head.styles) - 1 and luck < _SHARE_CUT_SHORT
             rows.append(terms[: max(2, round((0.5 + share / 2) * len(terms)))] if is_cut else terms)
-        styles = torch.tensor([sentence.style for sentence in batch], device=head.device)
-        tokens, real = padded([ended(sentence.caption) for sentence in batch], head.device)
+        styles, tokens, real = padded_in_style(batch, head.device)
         return self.losses(head.unroll(head.encode(padded(rows, head.device)[0], styles), tokens), tokens, real)
 
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from core.models.heads.basis import Basis
-from core.models.heads.head import FEATURES, STYLE, Head, Memory, Size, State, Trace, padded
+from core.models.heads.head import FEATURES, STYLE, Head, Memory, Size, State, Trace
 from core.models.heads.parts import FirstState, lstm_state
 from core.models.heads.views import WHOLE
-from core.training.heads.material import StyledExample, ended
+from core.training.heads.material import StyledExample, padded_in_style
 from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.paper import CAPTIONS, STYLES, Paper, Stage, styled
 from core.training.heads.styles import style_facts
@@ -60,9 +60,8 @@ class TwoTasks(SideLesson):
     def language_loss(self, batch: Sequence[StyledExample]) -> Tensor:
         """From text alone. A random vector stands where the photo would."""
         head = self.head
-        tokens, real = padded([ended(example.caption) for example in batch], head.device)
+        styles, tokens, real = padded_in_style(batch, head.device)
         noise = _NOISE * torch.randn(len(batch), head.photo_width, device=head.device)
-        styles = torch.tensor([example.style for example in batch], device=head.device)
         return self.losses(head.unroll({WHOLE: noise, STYLE: styles}, tokens), tokens, real)["words"]
 
 

@@ -9,11 +9,11 @@ from core.box import Box
 from core.caption import Caption, Word
 from core.encoders import MAP_CELLS
 from core.images.boxes import cell_boxes, coverage
-from core.models.heads.head import ATTENTION, CONCEPT, CONCEPT_CHANCES, CONCEPTS, GATE, PLACE
+from core.models.heads.head import ATTENTION, CONCEPT, CONCEPT_CHANCES, CONCEPTS, GATE, PLACE, RECALLED
 from core.models.heads.views import BOXES, GRID_CELLS, MAP, REGIONS
 from core.models.heads.words import END, WordVocabulary
 
-SHOWN = (ATTENTION, PLACE, GATE, CONCEPT, CONCEPTS, CONCEPT_CHANCES)
+SHOWN = (ATTENTION, PLACE, GATE, CONCEPT, CONCEPTS, CONCEPT_CHANCES, RECALLED)
 _REGION_MAP_CELLS = 24
 
 
@@ -22,7 +22,8 @@ class Evidence:
         self, found: dict[str, np.ndarray], views: np.ndarray, places: str | None, vocabulary: WordVocabulary
     ) -> None:
         """`found` holds one photo's memory, and its caption's trace."""
-        self._found, self._words, self._by_region = found, vocabulary.words, places == REGIONS
+        self._found, self._by_region = found, places == REGIONS
+        self._vocabulary, self._words = vocabulary, vocabulary.words
         cells = MAP_CELLS if places == MAP else GRID_CELLS
         self._boxes = views[BOXES].astype(np.float32) if self._by_region else cell_boxes(cells)
         self._maps = found.get(ATTENTION)
@@ -44,4 +45,5 @@ class Evidence:
     def on_caption(self, caption: Caption) -> Caption:
         detected = zip(self._found.get(CONCEPTS, ()), self._found.get(CONCEPT_CHANCES, ()), strict=True)
         concepts = tuple((self._words[token], float(chance)) for token, chance in detected if token != END)
-        return replace(caption, concepts=concepts)
+        recalled = (self._vocabulary.decode(row[row != END]).strip() for row in self._found.get(RECALLED, ()))
+        return replace(caption, concepts=concepts, recalled=tuple(filter(None, recalled)))

@@ -29,6 +29,8 @@ GATE = "gate"
 CONCEPT = "concept"
 """The token of the detected word that it leaned on most."""
 CONCEPTS, CONCEPT_CHANCES = "concepts", "concept_chances"
+RECALLED = "recalled"
+"""In the memory, the tokens of the captions that it recalled."""
 STYLE, FACTUAL = "style", "factual"
 """In the memory of a head with styles, the number of each photo's. The last is factual, as is a memory without."""
 _DROPOUT = 0.15
@@ -39,6 +41,9 @@ class Size(NamedTuple):
     width: int = 128
     """Of words and cells, as the head reads them."""
     attention: int = 64
+    """In a Transformer, of each head."""
+    depth: int = 2
+    """A Transformer's layers, or a reviewer's steps."""
 
 
 class Lesson(NamedTuple):

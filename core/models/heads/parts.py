@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from core.encoders import DETR_WIDTH
 from core.models.heads.basis import Basis
 from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Memory, Size
-from core.models.heads.views import BOXES, WHOLE
+from core.models.heads.views import BOXES, REGIONS, WHOLE
 
 CELLS, KEYS, PRESENT = "cells", "keys", "present"
 LOG_WORDS_OF_A_PHOTO = 4  # five captions hold e^4 words
@@ -19,6 +20,11 @@ _PHOTO_DROPOUT = 0.1
 def projection(before: int, after: int) -> nn.Module:
     """Of a photo's frozen features."""
     return nn.Sequential(nn.Linear(before, after), nn.ReLU(), nn.Dropout(_PHOTO_DROPOUT))
+
+
+def map_projection(width: int) -> nn.Module:
+    """Of the ResNet's features, which the basis does not scale."""
+    return nn.Sequential(nn.LayerNorm(DETR_WIDTH), projection(DETR_WIDTH, width))
 
 
 def present_regions(views: Memory) -> Tensor:
@@ -35,7 +41,7 @@ def pick(choices: Sequence[Tensor], numbers: Tensor) -> Tensor:
     return torch.stack([*choices])[numbers.clamp(max=len(choices) - 1), range(len(numbers))]
 
 
-def read_both_ways(reader: nn.RNNBase, inputs: Tensor, real: Tensor) -> tuple[Tensor, Any]:
+def read_padded(reader: nn.RNNBase, inputs: Tensor, real: Tensor) -> tuple[Tensor, Any]:
     """A recurrent layer's outputs and last states, for padded [rows, steps, width]."""
     lengths = real.sum(dim=1).clamp(min=1).cpu()
     with torch.autocast(inputs.device.type, enabled=False):  # not every processor has a bfloat16 kernel for it
@@ -87,6 +93,17 @@ class Attention(nn.Module):
 class WholePhoto(nn.Sequential):
     def __init__(self, basis: Basis, width: int) -> None:
         super().__init__(nn.Dropout(_PHOTO_DROPOUT), nn.Linear(basis.whole_width, width))
+
+
+class PhotoRegions(nn.Module):
+    """Each region, with the whole photo added."""
+
+    def __init__(self, basis: Basis, width: int) -> None:
+        super().__init__()
+        self.region, self.photo = projection(basis.cell_width, width), WholePhoto(basis, width)
+
+    def forward(self, views: Memory) -> Tensor:
+        return self.region(views[REGIONS]) + self.photo(views[WHOLE])[:, None]
 
 
 class FirstState(nn.Module):

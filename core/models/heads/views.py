@@ -4,13 +4,15 @@ from collections.abc import Collection
 
 import numpy as np
 
-from core.encoders import DETR_QUERIES, DETR_WIDTH, PATCH_ROWS, SIGLIP_CELLS, WHOLE_ROW
+from core.encoders import DETR_QUERIES, DETR_WIDTH, MAP_CELLS, PATCH_ROWS, SIGLIP_CELLS, WHOLE_ROW
 from core.encoders.photos import PhotoEncoder, detr_views, siglip_patches
 from core.images.boxes import SAME_BOX, corners, coverage, distinct_boxes, overlaps
 from core.models.heads.basis import Basis
 
 WHOLE, GRID, REGIONS, MAP = "whole", "grid", "regions", "map"
 """SigLIP's pooled vector, which every head has; its patches; those pooled in DETR's boxes; and DETR's ResNet map."""
+MAP_REGIONS = "map_regions"
+"""That map, pooled in the same boxes."""
 BOXES = "boxes"
 """Of the regions: the whole photo, then the surest first. Padding has no area."""
 DETECTED = "detected"
@@ -22,7 +24,7 @@ class Viewer:
     def __init__(self, basis: Basis, views: Collection[str], device: str) -> None:
         self._basis, self._views = basis, views
         self.encoders: list[PhotoEncoder] = [siglip_patches(device)]
-        if not {REGIONS, MAP, DETECTED}.isdisjoint(views):
+        if not {REGIONS, MAP, MAP_REGIONS, DETECTED}.isdisjoint(views):
             self.encoders.append(detr_views(device))
         self.key = " ".join([basis.digest, *sorted(views), *(encoder.network.key for encoder in self.encoders)])
 
@@ -32,7 +34,7 @@ class Viewer:
         patches, found = siglip[PATCH_ROWS], {WHOLE: self._basis.project("whole", siglip[WHOLE_ROW])}
         if GRID in self._views:
             found[GRID] = self._basis.project("cell", grid_of(patches))
-        if REGIONS in self._views or DETECTED in self._views:
+        if not {REGIONS, MAP_REGIONS, DETECTED}.isdisjoint(self._views):
             found[BOXES] = boxes = _boxes(detr[0][:DETR_QUERIES])
         if DETECTED in self._views:
             found[DETECTED] = _detected(detr[0][:DETR_QUERIES], boxes)
@@ -40,6 +42,8 @@ class Viewer:
             found[REGIONS] = self._basis.project("cell", coverage(boxes, SIGLIP_CELLS) @ patches)
         if MAP in self._views:
             found[MAP] = detr[0][DETR_QUERIES:, :DETR_WIDTH]
+        if MAP_REGIONS in self._views:
+            found[MAP_REGIONS] = coverage(boxes, MAP_CELLS) @ detr[0][DETR_QUERIES:, :DETR_WIDTH]
         return np.array(tuple(found.values()), [(name, np.float16, own.shape) for name, own in found.items()])
 
 

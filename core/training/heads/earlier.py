@@ -6,7 +6,7 @@ from typing import Any
 
 from core.errors import StudioError
 from core.models.heads.captioner import head_weights
-from core.models.heads.head import Head
+from core.models.heads.head import Head, Size
 from core.models.registry import find_model
 from core.models.sources import TrainedSource
 from core.training.heads.paper import Stage
@@ -24,7 +24,7 @@ def go_on_from(model: str, head: Head, stages: Sequence[Stage], settings: Mappin
     if len(done) == len(stages):
         raise StudioError(f"{model} has been through every stage already")
     same = {
-        "size": theirs["size"] == settings["size"],
+        "size": Size(**theirs["size"]) == Size(**settings["size"]),
         "--basis": theirs["basis_digest"] == settings["basis_digest"],
         "data": theirs["budget"] | {"epochs": {}} == settings["budget"],
     }

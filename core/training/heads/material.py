@@ -27,6 +27,14 @@ class Pictured(Protocol):
     def photo(self) -> int: ...
 
 
+class InStyle(Protocol):
+    @property
+    def style(self) -> int: ...
+
+    @property
+    def caption(self) -> list[int]: ...
+
+
 class Example(NamedTuple):
     photo: int
     captions: list[list[int]]
@@ -98,8 +106,20 @@ def unpadded(tokens: Tensor) -> list[list[int]]:
     return [row[: [*row, END].index(END)] for row in tokens.tolist()]
 
 
+def one_of[Item](items: Sequence[Item]) -> Item:
+    """By torch's random numbers, which a resumed run repeats."""
+    return items[int(torch.randint(len(items), ()))]
+
+
 def ended(caption: Sequence[int]) -> list[int]:
     return [*caption, END][:MOST_STEPS]
+
+
+def padded_in_style(batch: Sequence[InStyle], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The styles' numbers, the tokens, and which of those are real."""
+    return torch.tensor([own.style for own in batch], device=device), *padded(
+        [ended(own.caption) for own in batch], device
+    )
 
 
 def padded_captions(batch: Sequence[Example], device: torch.device, each: int = 3) -> tuple[Tensor, Tensor]:

@@ -45,13 +45,15 @@ _MOST_DEV_PHOTOS = 1000
 _SHARED_DEPARTURES = """\
 Like every head, it reads frozen SigLIP 2 features in place of the paper's CNN, and reads and writes words through
 frozen embeddings. An epoch draws three of each photo's captions, favouring those that agree with the rest. It is
-trained by AdamW, and keeps the epoch that does best on dev photos."""
+trained by AdamW, and a stage that is scored on dev photos keeps its best epoch."""
 
 
 def train_head(job: TrainingJob) -> None:
     entry = catalogue()[job.model]
-    job.accept_only("size", "reward", "basis", "hold_out", "after", *["styled"] * bool(entry.styles))
     paper: Paper = pkgutil.resolve_name(entry.definition)
+    job.accept_only(
+        "size", "basis", "hold_out", "after", *["reward"] * paper.word_by_word, *["styled"] * bool(entry.styles)
+    )
     styled, withheld = _styled_captions(job) if entry.styles else [], withheld_photos(job.samples, job.hold_out)
     if (photos := len(job.samples) - len(withheld)) < 2:
         raise DatasetError(f"{job.model} needs at least two training photos with their captions")
@@ -64,7 +66,7 @@ def train_head(job: TrainingJob) -> None:
     place = os.path.relpath(job.basis or job.output / BASIS, job.output).replace(os.sep, "/")
     settings = {"size": size._asdict(), "basis": place, "basis_digest": basis.digest, "budget": budget, **basis.facts}
     stages = list(paper.stages)
-    if job.reward and all(stage.schedule != REWARDS.schedule for stage in stages):
+    if job.reward and not any(stage.is_rewarded() for stage in stages):
         stages.append(REWARDS)
     if job.after:
         budget["epochs"] = go_on_from(job.after, head, stages, settings)
@@ -80,9 +82,9 @@ def train_head(job: TrainingJob) -> None:
     room = _classroom(job, basis, head.views, styled, withheld)
     figures, seconds = {}, 0.0
     for stage in stages[len(budget["epochs"]) :]:
-        if stage.schedule == REWARDS.schedule and room.dev:
+        if stage.is_rewarded() and room.dev:
             figures["CIDEr before self-critical training"] = unrounded_cider(room.dev)
-        if stage.schedule == REWARDS.schedule and job.reward:
+        if stage.is_rewarded() and job.reward:
             room = replace(room, reward=metric_reward(job.reward, job.samples, job.device))
         torch.manual_seed(job.seed)
         # Adam's best learning rate falls in proportion as layers widen.

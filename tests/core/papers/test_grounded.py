@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional
@@ -82,10 +83,10 @@ def test_supervision_is_on_the_regions_that_overlap_the_words_box():
 
 def test_the_reward_adds_plain_scans_score():
     head, tokens = untrained("pos-scan-scst"), tokens_of("a dog runs")
-    objective = RewardMatches(head, replace(room(), reward=lambda captions, _: 3))
+    objective = RewardMatches(head, replace(room(), reward=lambda captions, _: np.array([3])))
     memory = look(head, photo())
     relevance = align(*head.matched(head.critic, memory, tokens))[1][0, 0, :3].mean().item()
-    assert objective.earned(memory, tokens, room().training.samples[:1]) == pytest.approx([3 + relevance])
+    assert objective.earned(memory, tokens, room().training.samples[:1])[0] == pytest.approx([3 + relevance])
 
 
 def said(**boxes):

@@ -13,9 +13,11 @@ from core.models.heads.head import FEATURES
 from core.models.heads.words import UNKNOWN
 from core.papers.professor_forcing import ProfessorForcing
 from core.papers.scheduled_sampling import ScheduledSampling, true_share
-from core.training.heads import objectives
-from core.training.heads.material import Material
-from core.training.heads.objectives import CrossEntropy, SelfCritical, draw
+from core.training.heads import policy
+from core.training.heads.material import MOST_STEPS, Material
+from core.training.heads.objectives import CrossEntropy
+from core.training.heads.policy import SelfCritical
+from core.training.heads.sampling import draw
 from tests.core.papers import world
 from tests.core.papers.world import depends, look, photo, random_state, room, tokens_of, untrained, word
 
@@ -52,18 +54,18 @@ def test_a_word_that_is_never_drawn_gets_no_self_critical_gradient():
 
 @pytest.mark.parametrize("earned", [1, -1])
 def test_a_step_makes_a_sample_likelier_if_it_beats_the_greedy_caption(earned, monkeypatch):
-    monkeypatch.setattr(objectives, "_SAMPLES_OF_A_PHOTO", 1)
-    monkeypatch.setattr(objectives, "SAMPLING_TEMPERATURE", 1)
-    head, drawn = untrained("scst-fc"), []
+    monkeypatch.setattr(policy, "SAMPLES_OF_A_PHOTO", 1)
+    head, written = untrained("scst-fc"), []
 
     def reward(captions, samples):
-        drawn.extend(captions)
-        return np.array([earned * (len(drawn) - 1)])
+        written.extend(captions)
+        return np.array([earned, 0])
 
     def likelihood():
-        (tokens,) = tokens_of(drawn[1])[:, : objectives.MOST_STEPS]
-        chances = world.chances(head.eval(), head.remember(room().training.views[:1]), drawn[1])
-        return chances[range(len(tokens)), tokens].log().sum()
+        tokens = tokens_of(written[0])[:, :MOST_STEPS]
+        return policy.caption_log_probs(
+            head, head.remember(room().training.views[:1]), tokens, SelfCritical.temperature
+        )
 
     SelfCritical(head, replace(room(), reward=reward))(batch(1))["policy"].backward()
     before = likelihood()
