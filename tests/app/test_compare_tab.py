@@ -50,9 +50,9 @@ def test_one_photo_through_the_landmarks_and_what_each_paper_added(visit, exampl
         [own.model for own in Leaderboard.shipped().standings]
     )
     tab.locator("input[type=file]").set_input_files(examples["photographer"])
-    expect(tab.locator("article .time")).to_have_count(4)
+    expect(tab.locator("article .time")).to_have_count(5)
     tick(tab, "adaptive", "semantic-attention")
-    expect(tab.locator("article .time")).to_have_count(6)
+    expect(tab.locator("article .time")).to_have_count(7)
     captions = {name: load(name, "cpu").caption(examples["photographer"]) for name in ("up-down", "adaptive")}
     for name, caption in captions.items():
         expect(panel(tab, name).locator(".word span")).to_have_text(caption.text.split())
@@ -80,7 +80,7 @@ def test_one_photo_through_the_landmarks_and_what_each_paper_added(visit, exampl
 
 def test_two_models_attention_on_one_sentence_word_against_word(visit, examples):
     tab = open_tab(visit())
-    for name in ("studio", "sat-soft"):
+    for name in ("studio", "sat-soft", "m2"):
         tab.get_by_label(f"{name} · ").uncheck()
     tick(tab, "pos-scan")
     tab.locator("input[type=file]").set_input_files(examples["photographer"])
@@ -98,7 +98,7 @@ def test_two_models_attention_on_one_sentence_word_against_word(visit, examples)
     expect(tab.locator(".comparison > .problem")).to_contain_text("50 words")
 
 
-def test_the_caption_tab_shows_a_sentence_growing_outward_and_a_styles_gate(visit, examples):
+def test_the_caption_tab_shows_how_each_kind_of_model_made_its_sentence(visit, examples):
     page = visit()
 
     def choose(model):
@@ -121,11 +121,22 @@ def test_the_caption_tab_shows_a_sentence_growing_outward_and_a_styles_gate(visi
     expect(page.locator(".styles [aria-pressed=true]")).to_have_text("positive")
     expect(page.locator(".viewer .word meter").first).to_be_visible()
 
+    composed, recalling = (load(name).caption(examples["photographer"]) for name in ("compcap", "recall"))
+    choose("compcap")
+    expect(page.locator(".viewer .tree :is(.leaf, .connector)").first).to_be_visible()
+    assert page.locator(".viewer .tree").inner_text().split() == composed.text.split()
+    page.locator(".viewer .word").last.hover()
+    expect(page.locator(".viewer .tree .leaf").last).to_have_class(ON)
+    choose("recall")
+    expect(page.locator(".viewer .recalled li")).to_have_text(list(recalling.recalled))
+    copied = {word.text.lower() for word in recalling.words if word.gate > 0.5}
+    assert set(page.locator(".viewer .recalled mark").all_inner_texts()) == copied != set()
+
 
 def test_the_owner_alone_sees_their_model_and_one_action_makes_a_study(visit, server, own_model, home_database):
     guest, tab = open_tab(visit()), open_tab(visit(server.owner_url))
     tab.get_by_label(own_model).check()
-    for name in ("studio", "show-tell", "up-down"):
+    for name in ("studio", "show-tell", "up-down", "m2"):
         tab.get_by_label(f"{name} · ").uncheck()
     tab.get_by_role("button", name="blinded study").click()
     expect(tab.locator(".outcome .notice")).to_contain_text("Made Comparison.")

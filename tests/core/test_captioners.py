@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from core import Decoding, Steering, StudioError, load
+from core.encoders.photos import PhotoEncoder
 from core.models.catalogue import catalogue, head_names
 from core.models.registry import find_model
 from core.papers.pos_writing import TemplateCaptioner
@@ -19,6 +20,13 @@ from core.scoring.leaderboard import Leaderboard
 @pytest.fixture(scope="module", params=list(catalogue()))
 def captioner(request):
     return load(request.param, "cpu")
+
+
+@pytest.fixture(autouse=True)
+def _encode_each_photo_once(monkeypatch):
+    """A batch encodes its photos afresh, which for so many heads takes minutes."""
+    encode = PhotoEncoder.__call__
+    monkeypatch.setattr(PhotoEncoder, "__call__", lambda encoder, photo, remember=False: encode(encoder, photo, True))
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +122,8 @@ def test_led_through_its_own_caption_a_model_looks_where_it_did(captioner, examp
     assert led.text == f"{own.text} <b>quokka's"
     if not isinstance(captioner, TemplateCaptioner):  # which is led under the sentence's own template
         assert np.allclose(led.words[-2].attention, own.words[-1].attention, atol=0.02)
-        assert led.words[-2].probability == pytest.approx(own.words[-1].probability, abs=0.05)
+        expected = None if own.tree else pytest.approx(own.words[-1].probability, abs=0.05)
+        assert led.words[-2].probability == expected
     with pytest.raises(StudioError, match="too long"):
         captioner.attend(photo, "a " * 51)
 

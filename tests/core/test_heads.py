@@ -1,7 +1,9 @@
 """What the papers' heads share: views of a photo, training, and saved weights."""
 
 import json
+import re
 import shutil
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import core.papers
 from core import Steering, StudioError, list_models, load
 from core.caption import Word
 from core.checkpoints import load_checkpoint
@@ -20,10 +23,10 @@ from core.encoders import cache
 from core.encoders.photos import PhotoEncoder, siglip_patches
 from core.images import square_pixels
 from core.images.boxes import coverage, distinct_boxes
-from core.models.catalogue import catalogue, head_names
+from core.models.catalogue import ModelEntry, catalogue, head_names
 from core.models.heads.basis import _shared_basis
 from core.models.heads.evidence import Evidence
-from core.models.heads.head import ATTENTION, PLACE
+from core.models.heads.head import ATTENTION, PLACE, at
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.words import WordVocabulary
 from core.models.registry import own_folder
@@ -36,6 +39,7 @@ from core.training.job import TrainingJob, run_training
 from tests.core.papers import world
 
 HEADS = head_names()
+WORD_BY_WORD = [name for name in HEADS if world.paper(name).word_by_word]
 CAPTIONS = {"cat": "a walrus sleeps", "rocket": "the tall teapot's spout", "coffee": "two owls hoot"}
 
 
@@ -102,7 +106,17 @@ def test_a_clitic_stays_with_its_word():
     assert vocabulary.spell("a zebra") == []
 
 
-@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("name", WORD_BY_WORD)
+def test_cached_steps_give_the_logits_of_a_whole_sentence(name):
+    head = world.untrained(name)
+    memory = world.in_style(head, next(iter(head.styles), None), world.photo())
+    tokens = torch.randint(2, len(world.WORDS), (1, 25))
+    stepper, whole = HeadStepper(head, memory), head.log_probs(at(head.unroll(memory, tokens), 0)).detach()
+    steps = [stepper.start(), *(stepper.advance(np.array([0]), token.numpy()) for token in tokens.T[:-1])]
+    assert np.allclose(np.vstack([step.log_probs for step in steps])[:, 2:], whole[:, 2:], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", WORD_BY_WORD)
 def test_the_search_steps_as_training_does_whatever_the_companions(name):
     head, photos = world.untrained(name), [world.photo("dog"), world.photo("cow", seed=1)]
 
@@ -123,7 +137,7 @@ def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_native_bfloat16", lambda device: mixed)
     monkeypatch.setattr(loop._Trainer, "save", lambda *_: None)
     paper, room = world.paper(name), replace(world.room(), training=world.material(2), styled=world.room().styled[:2])
-    head = world.untrained(name, world.SIZE if mixed else paper.paper_size)
+    head = world.untrained(name, world.SIZE if mixed else paper.paper_size._replace(depth=2))
     assert paper.paper_size.hidden > paper.small_size.hidden
     for stage in paper.stages:
         before = torch.nn.utils.parameters_to_vector(head.parameters()).detach()
@@ -155,6 +169,17 @@ def test_a_users_head_learns_their_captions_and_is_known_by_name(job, examples):
         assert "3 photos of tiny" in board.table()
     finally:
         shutil.rmtree(own_folder("up-down"))
+
+
+def test_the_guides_paper_trains_and_captions(job, tmp_path, monkeypatch, examples):
+    guide = (Path(__file__).parents[2] / "docs" / "adding-a-paper.md").read_text(encoding="utf-8")
+    source, entry = (re.search(f"```{kind}\n(.*?)```", guide, re.DOTALL)[1] for kind in ("python", "toml"))
+    (tmp_path / "lrcn.py").write_text(source)
+    monkeypatch.setattr("core.papers.__path__", [*core.papers.__path__, str(tmp_path)])
+    monkeypatch.setitem(catalogue(), "lrcn", ModelEntry("lrcn", **tomllib.loads(entry)["lrcn"]))
+    run_training(replace(job, model="lrcn", output=tmp_path / "lrcn", epochs=40))
+    captions = load(tmp_path / "lrcn", "cpu").caption_all(examples[name] for name in CAPTIONS)
+    assert [caption.text.lower() for caption in captions] == list(CAPTIONS.values())
 
 
 @pytest.mark.parametrize(("name", "killed_at"), [("sat-hard", 2), ("professor-forcing", 2), ("scst-fc", 4)])
@@ -220,6 +245,7 @@ def test_faults_in_a_job_are_named_before_training(job, tmp_path):
     faults = {"no photo called gone.jpg": {"data": (dataset,)}, "Unknown reward 'fun'": {"reward": "fun"}}
     faults |= {
         "show-tell cannot use --text or --styled": {"text": dataset, "styled": (dataset,)},
+        "compcap cannot use --reward": {"model": "compcap", "reward": "cider"},
         "senticap learns its styles from captions": {"model": "senticap"},
         "Unknown class 'walrus'": {"hold_out": ("walrus",)},
         "No training caption names a zebra": {"hold_out": ("zebra",)},

@@ -37,7 +37,7 @@ function mountComparison(element) {
   }
 
   function captioned({ caption, summary, shows, card, looking, writing }, node, heat, box, sentence) {
-    const concepts = make("ul", { className: "concepts" });
+    const workings = make("div", { className: "workings" });
     const hasMaps = caption.words[0]?.attention;
     const led = sentence && hasMaps;
     const buttons = caption.words.map(wordButton);
@@ -47,7 +47,7 @@ function mountComparison(element) {
       if (word?.attention) heatmap.paint(heat, word.attention);
       heat.classList.toggle("on", Boolean(word?.attention));
       showBox(box, word);
-      showConcepts(concepts, caption.concepts, word?.concept);
+      showWorkings(workings, caption, index);
       buttons.forEach((button, own) => (button.ariaPressed = own === index));
     }
 
@@ -68,7 +68,7 @@ function mountComparison(element) {
     const notes = [caption.truncated && "Cut short by the length limit.", hasMaps ? "Point at a word to see its attention." : lacking, !led && shows];
     return [
       make("div", { className: "words", role: "group", ariaLabel: "The caption. Arrow keys move between its words." }, ...buttons),
-      concepts,
+      workings,
       text("p", "note", `${summary}. ${notes.filter(Boolean).join(" ")}`),
       text("p", "note time", `Encoders ${milliseconds(looking)} · words ${milliseconds(writing)}`),
       // The server made this markup from the card's Markdown, with raw HTML and links turned off.
@@ -78,7 +78,7 @@ function mountComparison(element) {
 
   function wordButton(word) {
     const button = make("button", { className: "word" }, make("span", { textContent: word.text, dir: "auto" }));
-    const chance = word.probability === null ? "not in its vocabulary" : `probability ${percentOf(word.probability)}`;
+    const chance = word.probability === null ? "it gives this word no probability" : `probability ${percentOf(word.probability)}`;
     button.title = [chance, ...markWord(button, word)].filter(Boolean).join(", ");
     return button;
   }

@@ -1,4 +1,4 @@
-// What some models show beside maps: each word's gate and turn, and what was detected before writing.
+// What some models show beside maps: each word's gate and turn, and what was detected, recalled or composed.
 const percentOf = (share) => `${Math.round(100 * share) || "<1"}%`;
 
 function markWord(button, { gate, turn, concept }) {
@@ -9,10 +9,34 @@ function markWord(button, { gate, turn, concept }) {
   return [gate !== null && `gate ${Math.round(100 * gate)}%`, turn !== null && (turn ? `written in turn ${turn}` : "guiding word"), concept];
 }
 
-function showConcepts(list, concepts, chosen) {
-  fill(list, Object.entries(concepts), ([name, chance]) => make("li", { textContent: `${name} ${percentOf(chance)}` }));
-  Object.keys(concepts).forEach((name, index) => list.children[index].classList.toggle("on", name === chosen));
-  list.hidden = !list.children.length;
+// `shown` is the place of the word that is pointed at.
+function showWorkings(element, caption, shown) {
+  const parts = caption ? [treeOf, conceptsOf, recalledOf].map((build) => build(caption, shown)).filter(Boolean) : [];
+  element.replaceChildren(...parts);
+  element.hidden = !parts.length;
+}
+
+function conceptsOf({ concepts, words }, shown) {
+  const items = Object.entries(concepts).map(([name, chance]) =>
+    make("li", { className: name === words[shown]?.concept ? "on" : "" }, `${name} ${percentOf(chance)}`));
+  return items.length && make("ul", { className: "concepts", ariaLabel: "What the model detected" }, ...items);
+}
+
+function treeOf({ tree, words }, shown) {
+  const spoken = (start, stop, className) =>
+    make("span", { className: shown !== null && start <= shown && shown < stop ? `${className} on` : className },
+      words.slice(start, stop).map((word) => word.text).join(" "));
+  const draw = ({ start, stop, parts: [left, right] }) =>
+    left ? make("span", { className: "joined", role: "group" }, draw(left), spoken(left.stop, right.start, "connector"), draw(right)) : spoken(start, stop, "leaf");
+  return tree && make("div", { className: "tree", role: "group", ariaLabel: "How the phrases were joined" }, draw(tree));
+}
+
+function recalledOf({ recalled, words }, shown) {
+  const copied = words.filter((word) => word.gate > 0.5).map((word) => word.text.toLowerCase());
+  const pointed = words[shown]?.text.toLowerCase();
+  const draw = (text) => [make(copied.includes(text) ? "mark" : "span", { className: text === pointed ? "on" : "" }, text), " "];
+  const items = recalled.map((sentence) => make("li", {}, ...sentence.split(" ").flatMap(draw)));
+  return items.length && make("ol", { className: "recalled", ariaLabel: "Recalled captions. Copied words are marked." }, ...items);
 }
 
 function showBox(element, word) {

@@ -4,8 +4,8 @@ function mountViewer(element, trigger) {
     attention: "Where the model looked as it wrote each word.",
     grounding: "Where an image-text matcher finds each word.",
   };
-  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt, box, concepts] = [
-    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt", "box", "concepts",
+  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt, box, workings] = [
+    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt", "box", "workings",
   ].map((name) => element.querySelector(`.${name}`));
   const kindButtons = element.querySelectorAll("[data-kind]");
   const fileButtons = element.querySelectorAll("[data-file]");
@@ -106,7 +106,7 @@ function mountViewer(element, trigger) {
     if (map) heatmap.paint(heat, map);
     heat.classList.toggle("on", Boolean(map));
     showBox(box, attends() && kind() === "grounding" ? null : words()[shown]);
-    showConcepts(concepts, caption?.concepts ?? {}, words()[shown]?.concept);
+    showWorkings(workings, caption, shown);
     [...list.children].forEach((button, index) => {
       button.ariaPressed = index === shown;
       button.tabIndex = index === (pinned ?? 0) ? 0 : -1;

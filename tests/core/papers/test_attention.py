@@ -12,6 +12,7 @@ from core.training.heads.objectives import CrossEntropy
 from tests.core.papers import world
 from tests.core.papers.world import (
     ANIMAL_STEP,
+    DOG,
     chances,
     depends,
     greedy,
@@ -19,17 +20,11 @@ from tests.core.papers.world import (
     photo,
     random_state,
     token,
-    tokens_of,
+    traced,
     trained,
     untrained,
     word,
 )
-
-DOG = tokens_of("a dog runs on the grass")
-
-
-def traced(*tensors):
-    return tuple(tensor.detach().requires_grad_() for tensor in tensors)
 
 
 @pytest.mark.parametrize("place", [3, 24, 46])

@@ -21,8 +21,9 @@ from core.models.heads.basis import Basis
 from core.models.heads.head import Size, at
 from core.models.heads.words import END
 from core.training.heads.material import Material
-from core.training.heads.objectives import Classroom, write_freely
+from core.training.heads.objectives import Classroom
 from core.training.heads.paper import Survey
+from core.training.heads.sampling import write_freely
 from core.training.heads.styles import styled_examples
 from core.training.job import TrainingJob
 from core.training.loop import fit
@@ -32,7 +33,7 @@ ANIMALS, GROUNDS = ("dog", "cat", "horse", "cow"), ("grass", "snow", "sand")
 WORDS = (*ANIMALS, *GROUNDS, "a", "the", "runs", "is", "on", "and", "happy", "sad")
 CLASSES = {"cat": 17, "dog": 18, "horse": 19, "cow": 21}
 MOODS = {"positive": "happy", "negative": "sad"}
-SIZE, WIDTH, REGIONS = Size(hidden=24, width=16, attention=12), 16, 6
+SIZE, WIDTH, REGIONS = Size(hidden=24, width=16, attention=8), 16, 6
 ANIMAL_STEP, GROUND_STEP = 1, 5
 _LOOKS = dict(zip((*ANIMALS, *GROUNDS), 3 * np.eye(WIDTH), strict=False))
 _LEXICON = Lexicon({animal: animal for animal in ANIMALS})
@@ -42,6 +43,7 @@ _RECORD = [
     ("regions", "f2", (REGIONS, WIDTH)),
     ("boxes", "f2", (REGIONS, 4)),
     ("map", "f2", (64, 256)),
+    ("map_regions", "f2", (REGIONS, 256)),
     ("detected", "f2", (REGIONS, 2)),
 ]
 
@@ -67,7 +69,7 @@ def token(word):
 def photo(animal="dog", ground="grass", place=0, whole_shows=True, seed=0):
     """`place` is the animal's cell, and its region once wrapped round."""
     dice, record = np.random.default_rng(seed), np.zeros((), _RECORD)
-    for name in ("whole", "grid", "regions", "map"):
+    for name in ("whole", "grid", "regions", "map", "map_regions"):
         record[name] = 0.3 * dice.normal(size=record[name].shape)
     record["whole"] += _LOOKS[ground] + _LOOKS[animal] * whole_shows
     record["grid"][place] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
@@ -84,7 +86,7 @@ def material(count, whole_shows=True, seed=0):
         views.append(photo(animal, ground, place := dice.integers(49), whole_shows, dice.integers(2**32)))
         captions = f"a {animal} runs on the {ground}", f"the {animal} is on the {ground}"
         boxes = {animal: [Box(*cell_boxes(3)[place % REGIONS])]}
-        samples.append(Sample(number, Path(f"{number}.jpg"), captions, boxes, _LEXICON))
+        samples.append(Sample(number, Path(f"{number}.jpg"), captions, boxes, _LEXICON, fully_boxed=True))
     return Material(samples, np.stack(views), BASIS.vocabulary)
 
 
@@ -137,12 +139,24 @@ def look(head, *photos):
     return head.remember(np.stack(photos))
 
 
+def traced(*tensors):
+    return tuple(tensor.detach().requires_grad_() for tensor in tensors)
+
+
+def views(head, *photos):
+    """Before the head has looked, and ready for `depends`."""
+    return {name: values.requires_grad_() for name, values in head.tensors(np.stack(photos)).items()}
+
+
 def in_style(head, style, *photos):
     return head.steer(look(head, *photos), [Steering(style=style)] * len(photos))
 
 
 def tokens_of(*captions):
     return torch.tensor([[*BASIS.vocabulary.encode(caption), END] for caption in captions])
+
+
+DOG = tokens_of("a dog runs on the grass")
 
 
 def chances(head, memory, caption="a dog runs on the grass"):
@@ -152,7 +166,7 @@ def chances(head, memory, caption="a dog runs on the grass"):
 
 
 def greedy(head, memory):
-    return room().training.texts(write_freely(head, memory, len(memory["whole"]), sample=False)[0])
+    return room().training.texts(write_freely(head, memory, len(memory["whole"])))
 
 
 def random_state(head, memory):
