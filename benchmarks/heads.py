@@ -4,6 +4,8 @@ import random
 import statistics
 import sys
 import time
+from collections.abc import Callable
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,9 @@ from benchmarks.serving import chromium, studio_server
 from benchmarks.speed import Worker, fastest
 from core import load
 from core.images import find_photos
+from core.models.captioner import Captioner
 from core.models.catalogue import catalogue, head_names
+from core.models.order import Order
 from core.runtime import resolve_device
 
 HEADS = head_names()
@@ -39,26 +43,37 @@ def main(
 
 
 def further_heads(photos: list[str], spare: str, device: str) -> None:
-    """From the file to a caption with its maps. The first pass over the heads pays for the encoders."""
+    """To a caption with its maps: alone from the file, and in a batch from features. The encoders run once."""
     stock = fastest([Worker(own, sys.executable, "stock", device, own) for own in ("float32", "bfloat16")], spare)
     captioners = [load(name, device) for name in HEADS]
 
     def seconds_each(photo: str) -> list[float]:
-        started = time.perf_counter()
-        for captioner in captioners:
-            captioner.order(photo)
-        times = [time.perf_counter() - started]
-        for captioner in captioners:
-            started = time.perf_counter()
-            captioner.caption(photo)
-            times.append(time.perf_counter() - started)
-        return [stock.seconds_a_photo([photo]), *times]
+        encoding = seconds(lambda: [captioner.order(photo) for captioner in captioners])
+        return [stock.seconds_a_photo([photo]), encoding, *(seconds(own.caption, photo) for own in captioners)]
+
+    def batched_milliseconds(captioner: Captioner) -> float:
+        orders = [*islice(cycle([captioner.order(photo) for photo in photos]), captioner.batch_size)]
+        orders = [Order(own.features, own.steering) for own in orders]
+        return 1000 * min(seconds(captioner.write_together, orders) for _ in range(2)) / len(orders)
 
     _, *rounds = map(seconds_each, [spare, *photos])
     medians = [*map(statistics.median, zip(*rounds, strict=True))]
-    names = ["transformers, SmolVLM", "Both encoders, once", *HEADS]
-    rows = [(name, 1000 * seconds, seconds / medians[0]) for name, seconds in zip(names, medians, strict=True)]
-    print(tabulate(rows, ("", "ms", "Share of transformers' time"), "github", floatfmt=("", ".0f", ".3f")))
+    names, batched = (
+        ["transformers, SmolVLM", "Both encoders, once", *HEADS],
+        [None, None, *map(batched_milliseconds, captioners)],
+    )
+    rows = [
+        (name, 1000 * alone, alone / medians[0], each)
+        for name, alone, each in zip(names, medians, batched, strict=True)
+    ]
+    columns = "", "Alone, ms", "Share of transformers' time", f"In a batch of {captioners[0].batch_size}, ms each"
+    print(tabulate(sorted(rows, key=lambda row: -row[1]), columns, "github", floatfmt=("", ".0f", ".3f", ".1f")))
+
+
+def seconds(work: Callable[..., object], *given: object) -> float:
+    started = time.perf_counter()
+    work(*given)
+    return time.perf_counter() - started
 
 
 def compare_tab(photos: list[str]) -> None:

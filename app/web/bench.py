@@ -14,7 +14,7 @@ from core import StudioError
 from core.controls import led_words
 from core.models.registry import find_model
 
-_SECONDS_BETWEEN_MESSAGES = 0.4  # each holds every map so far, and takes longer to send than a head takes to write
+_SECONDS_TO_FIRST_MESSAGE = 0.4
 _markdown = MarkdownIt("zero").enable(["table", "fence", "heading", "list", "backticks", "emphasis", "newline"])
 
 
@@ -45,13 +45,13 @@ class Bench:
         chosen = self._chosen = list(names)
         photo, sentence, results = self.photo, self._sentence, self._results
         yield self.view()
-        sent = time.monotonic()
+        started, due = time.monotonic(), _SECONDS_TO_FIRST_MESSAGE
         for name in chosen:
             if photo and self._chosen is chosen and "caption" not in results.get(name, ()):
                 results[name] = {"name": name} | _result(models, name, photo, sentence)
-                if time.monotonic() - sent > _SECONDS_BETWEEN_MESSAGES:
+                if (elapsed := time.monotonic() - started) > due:
                     yield self.view()
-                    sent = time.monotonic()
+                    due = 1.5 * elapsed  # a message holds every map so far, so a steady pace would cost ever more
         yield self.view()  # Gradio ends by repeating the last message, which must not be a stale one
 
 
