@@ -9,14 +9,14 @@ from core.grammar.tags import MAX_TEMPLATE_WORDS, TAGS, Template
 
 NO_TAG = len(TAGS)
 _MOST_CLUSTERED = 8000  # the distances take a number for each pair
-_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
+TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 
 
 def numbered(templates: Sequence[Sequence[str]]) -> np.ndarray:
     """[templates, places], padded with `NO_TAG`."""
     rows = np.full((len(templates), MAX_TEMPLATE_WORDS), NO_TAG)
     for row, tags in zip(rows, templates, strict=True):
-        row[: len(tags)] = [_NUMBERS[tag] for tag in tags[:MAX_TEMPLATE_WORDS]]
+        row[: len(tags)] = [TAG_NUMBERS[tag] for tag in tags[:MAX_TEMPLATE_WORDS]]
     return rows
 
 

@@ -13,7 +13,6 @@ from torch.nn import functional
 from core.errors import DatasetError
 from core.grammar.chunks import noun_phrases
 from core.models.heads.head import Size
-from core.models.heads.views import WHOLE
 from core.models.heads.words import UNKNOWN
 from core.papers.compcap import CompCap, Tokens
 from core.training.heads.material import MOST_STEPS, Example, Material, one_of
@@ -62,8 +61,8 @@ class ClassifyPhrases(SideLesson):
         }
 
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
-        whole = torch.tensor(self.room.training.views[WHOLE][[own.photo for own in batch]], device=self.head.device)
-        odds = self.head.classifier(whole.float()).float()
+        whole = self.room.training.wholes_of(batch, self.head.device)
+        odds = self.head.classifier(whole).float()
         used = torch.zeros_like(odds)
         for row, example in enumerate(batch):
             used[row, self._used[example.photo]] = 1

@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from core.caption import Caption, Phrase
 from core.controls import Decoding, Steering
-from core.errors import ControlError
 from core.grammar.forms import inflections, lemma
 from core.models.constraints import forbidden_patterns
 from core.models.heads.captioner import HeadCaptioner
@@ -21,6 +20,7 @@ from core.models.order import Order
 from core.papers.compcap import CompCap, Tokens
 from core.papers.compcap_search import Composer, Node
 from core.search import Hypothesis
+from core.search.beam import unmet_controls
 
 POOL = 7
 WORD_BONUS = 0.5
@@ -84,9 +84,7 @@ class ComposingCaptioner(HeadCaptioner):
     def compose(self, memory: Memory, pool: Sequence[Node], steering: Steering, decoding: Decoding) -> Node:
         root = Composer(self.head, memory, decoding, self._permitted(steering, decoding.block_repeats)).compose(pool)
         if root is None or (len(root.tokens) > decoding.max_tokens and root.required):
-            raise ControlError(
-                f"No caption of up to {decoding.max_tokens} tokens meets every control. Drop one, or raise max tokens"
-            )
+            raise unmet_controls(decoding)
         return root
 
     def _permitted(self, steering: Steering, block_repeats: bool) -> Callable[[Tokens], bool]:

@@ -27,7 +27,7 @@ class Guided(Soft):
 
     def look(self, views: Memory) -> Memory:
         chances = self.detector.chances(views[WHOLE])
-        attributes = self.from_attributes(chances @ self.detector.embeddings / 4)
+        attributes = self.from_attributes(self.detector.meaning(chances))
         # Every cell is joined to the same attributes, so those can be added after the maximum.
         guide = self.from_cell(views[GRID]).max(dim=1).values + attributes
         shown = self.detector.likeliest(chances, _ATTRIBUTES_SHOWN)

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.grammar.medoids import NO_TAG
-from core.grammar.tags import TAGS
+from core.grammar.medoids import NO_TAG, TAG_NUMBERS
 from core.models.heads.head import padded
 from core.papers.omninet import ANSWERS, OmniNet
 from core.training.heads.material import MOST_STEPS, Example, Material, one_of
@@ -18,7 +17,6 @@ from core.training.heads.paper import WARMED_CAPTIONS, transformer_paper
 
 _SIDE_WEIGHT, _TAGGED_OF_A_BATCH = 0.3, 8
 _COUNTS = ANSWERS[2:]
-_TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 
 
 class Question(NamedTuple):
@@ -54,7 +52,7 @@ def answering(head: OmniNet, material: Material, asked: Sequence[Question]) -> t
 
 def tagging(head: OmniNet, material: Material, captions: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     """The odds of the tags, and the true ones, for all the words in a row."""
-    rows = [[_TAG_NUMBERS.get(tag, NO_TAG) for tag in material.tags(caption)] for caption in captions]
+    rows = [[TAG_NUMBERS.get(tag, NO_TAG) for tag in material.tags(caption)] for caption in captions]
     (tokens, real), (tags, _) = padded(captions, head.device), padded(rows, head.device)
     return head.tag(head.hear(tokens, real), tags)[real], tags[real]
 

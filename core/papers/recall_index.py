@@ -11,7 +11,6 @@ from torch.nn import functional
 from core.models.heads.basis import Basis
 from core.models.heads.head import Size, padded
 from core.models.heads.parts import WholePhoto
-from core.models.heads.views import WHOLE
 from core.models.heads.words import END, UNKNOWN
 from core.training.heads.material import MOST_STEPS, Example, padded_captions
 from core.training.heads.objectives import SideLesson
@@ -59,7 +58,7 @@ class Retrieve(SideLesson):
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         index, device = self.head.index, self.head.device
         assert isinstance(index, CaptionIndex)
-        whole = torch.tensor(self.room.training.views[WHOLE][[own.photo for own in batch]], device=device).float()
+        whole = self.room.training.wholes_of(batch, device)
         scores = (index.of_photos(whole) @ index.of_texts(padded_captions(batch, device, 1)[0]).T).float()
         hinges = (_MARGIN + scores - scores.diag()).relu() + (_MARGIN + scores - scores.diag()[:, None]).relu()
         return {"ranking": (hinges.sum() - hinges.trace()) / len(batch)}

@@ -41,7 +41,7 @@ class Scn(Head):
         return views | self.detector.likeliest(chances, _TAGS_SHOWN) | {TAGS: chances}
 
     def begin(self, memory: Memory) -> State:
-        tags, photo = memory[TAGS] @ self.detector.embeddings / 4, self.photo(memory[WHOLE])
+        tags, photo = self.detector.meaning(memory[TAGS]), self.photo(memory[WHOLE])
         blank = torch.zeros_like(photo)
         return blank, blank, photo, self.from_word.mixture(tags), self.from_hidden.mixture(tags)
 

@@ -25,6 +25,11 @@ def all_beams(stepper: Stepper, decoding: Decoding) -> list[list[Hypothesis]]:
     return [sorted(beam.finished, key=beam.score, reverse=True) or [beam.leader] for beam in beams]
 
 
+def unmet_controls(decoding: Decoding) -> ControlError:
+    limit = decoding.max_tokens
+    return ControlError(f"No caption of up to {limit} tokens meets every control. Drop one, or raise max tokens")
+
+
 def _steps(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules], stop_early: bool) -> Iterator[list[_Beam]]:
     step = stepper.start()
     beams = [_Beam(decoding, own, stepper.end_token, stop_early) for own in rules or [Rules()] * len(step.log_probs)]
@@ -134,6 +139,5 @@ class _Beam:
     def _cut_short(self) -> list[Hypothesis]:
         obedient = [hypothesis for hypothesis, state in self.alive if self._rules.accepts(state, hypothesis.tokens)]
         if not obedient:
-            limit = self._decoding.max_tokens
-            raise ControlError(f"No caption of up to {limit} tokens meets every control. Drop one, or raise max tokens")
+            raise unmet_controls(self._decoding)
         return obedient

@@ -139,6 +139,10 @@ class ConceptDetector(nn.Module):
     def chances(self, whole: Tensor) -> Tensor:
         return self.eval()(whole).sigmoid()
 
+    def meaning(self, chances: Tensor) -> Tensor:
+        """The words' embeddings, weighted by their chances."""
+        return chances @ self.embeddings / 4
+
     def likeliest(self, chances: Tensor, count: int) -> Memory:
         values, places = chances.topk(min(count, len(self.tokens)))
         return {CONCEPTS: self.tokens[places], CONCEPT_CHANCES: values}

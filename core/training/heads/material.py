@@ -14,6 +14,7 @@ from core.grammar.tagger import shipped_tagger
 from core.grammar.tags import Template
 from core.metrics.cider import consensus
 from core.models.heads.head import padded
+from core.models.heads.views import WHOLE
 from core.models.heads.words import END, UNKNOWN, WordVocabulary
 
 MOST_STEPS = 22
@@ -79,6 +80,10 @@ class Material:
 
     def views_of(self, batch: Sequence[Pictured]) -> np.ndarray:
         return self.views[[example.photo for example in batch]]
+
+    def wholes_of(self, batch: Sequence[Pictured], device: torch.device) -> Tensor:
+        """That one view, without reading the others."""
+        return torch.tensor(self.views[WHOLE][[example.photo for example in batch]], device=device).float()
 
     def texts(self, tokens: Tensor) -> list[str]:
         return [self.vocabulary.decode(row).strip() for row in unpadded(tokens)]

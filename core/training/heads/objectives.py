@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import batched
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at
 from core.models.heads.parts import ConceptDetector
-from core.models.heads.views import WHOLE
 from core.training.heads.material import (
     Example,
     Material,
@@ -97,6 +95,6 @@ class DetectConcepts(Objective):
     def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
         tokens = self.detector.tokens
         used = self._material.words_used(batch)
-        whole = torch.tensor(self._material.views[WHOLE][[example.photo for example in batch]], device=tokens.device)
-        logits, targets = self.detector(whole.float()).float(), used.to(tokens.device)[:, tokens]
+        whole = self._material.wholes_of(batch, tokens.device)
+        logits, targets = self.detector(whole).float(), used.to(tokens.device)[:, tokens]
         return {"concepts": functional.binary_cross_entropy_with_logits(logits, targets) * len(tokens)}
