@@ -18,6 +18,7 @@ from annotations.tasks import Kind, Task
 
 MAX_ITEMS = 2_000_000
 _MISMATCHES_TRIED = 20
+_FEWEST_LINES_OF_A_POEM = 3  # one break is a stray
 _FINAL_MARKS = " .!?…。\N{FULLWIDTH EXCLAMATION MARK}\N{FULLWIDTH QUESTION MARK}\N{FULLWIDTH FULL STOP}"
 
 
@@ -47,9 +48,11 @@ class Workload(NamedTuple):
 
 
 def shown_alike(caption: str) -> str:
-    """Without the habits of case, spacing and punctuation that would give a system away."""
-    text = re.sub(r" (?=[,;:.!?](?: |$)|['\u2019]s\b)", "", " ".join(caption.lower().split())).rstrip(_FINAL_MARKS)
-    return text[:1].upper() + text[1:] or "(no words)"
+    """Without the habits of case, spacing and punctuation that would give a system away. A poem keeps its lines."""
+    lines = [" ".join(line.split()) for line in caption.lower().split("\n") if line.strip()]
+    text = ("\n" if len(lines) >= _FEWEST_LINES_OF_A_POEM else " ").join(lines)
+    text = re.sub(r" (?=[,;:.!?](?:\s|$)|['\u2019]s\b)", "", text).rstrip(_FINAL_MARKS)
+    return re.sub(r"(?:^|\n|(?<=\w{3}[.!?]) ).", lambda start: start[0].upper(), text) or "(no words)"
 
 
 @dataclass(frozen=True)

@@ -10,3 +10,10 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+
+class Region(NamedTuple):
+    box: Box
+    phrase: str
+    chance: float = 1.0
+    """That there is something to describe, where a model found the box."""

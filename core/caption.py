@@ -1,10 +1,12 @@
 """What every model returns."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from core.box import Box
+from core.box import Box, Region
 from core.controls import Steering
+from core.japanese import spaced
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,9 +35,19 @@ class Word:
     """The detected word that it leaned on most."""
     turn: int | None = None
     """Where the sentence grew outward: 0 for a guiding word, and from 1 in the order of writing."""
+    gap: str = " "
+    """What parts it from the word before: a space, a line break, or in Japanese nothing."""
 
     def map(self, kind: MapKind) -> np.ndarray | None:
         return self.attention if kind == "attention" else self.grounding
+
+
+def words_of(text: str) -> tuple[Word, ...]:
+    words = []
+    for space, run in re.findall(r"(\s*)(\S+)", text.strip()):
+        first, *others = spaced(run).split()
+        words += [Word(first, gap="\n" if "\n" in space else " "), *(Word(own, gap="") for own in others)]
+    return tuple(words)
 
 
 @dataclass(frozen=True)
@@ -64,10 +76,12 @@ class Caption:
     """The training captions that it drew on, nearest first."""
     tree: Phrase | None = None
     """How it was composed, where that was not from left to right."""
+    regions: tuple[Region, ...] = ()
+    """The places that it described one by one, surest first."""
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return "".join(word.gap + word.text for word in self.words).lstrip()
 
     @property
     def marked_text(self) -> str:
@@ -76,12 +90,19 @@ class Caption:
         marks.append(not self.words and "empty")
         return self.text + "".join(f" [{mark}]" for mark in marks if mark)
 
+    @property
+    def marked_line(self) -> str:
+        """The same, for formats that have a caption to a line."""
+        return self.marked_text.replace("\n", " / ")
+
     def __str__(self) -> str:
         return self.text
 
     def summary(self) -> dict[str, Any]:
-        """All but the words, ready for JSON. Only a steered caption has `steering` and `unseen`."""
+        """All but the words, ready for JSON. Only some captions have `regions`, or `steering` and `unseen`."""
         row: dict[str, Any] = {"model": self.model, "caption": self.text, "truncated": self.truncated}
+        if self.regions:
+            row["regions"] = [region._asdict() for region in self.regions]
         controls = self.steering.to_dict()
         return row | {"steering": controls, "unseen": list(self.unseen)} if controls else row
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from core.errors import ControlError
 from core.grammar.tags import Template, parse_template
+from core.japanese import spaced
 
 MAX_BEAMS = 32
 MAX_TOKENS = 256
@@ -62,8 +63,8 @@ class Steering:
 
 
 def _phrases(kind: str, given: Sequence[str], limit: int, max_words: int) -> tuple[str, ...]:
-    spaced = (" ".join(phrase.split()) for phrase in ([given] if isinstance(given, str) else given))
-    phrases = tuple({phrase.lower(): phrase for phrase in spaced if phrase}.values())
+    tidied = (" ".join(phrase.split()) for phrase in ([given] if isinstance(given, str) else given))
+    phrases = tuple({phrase.lower(): phrase for phrase in tidied if phrase}.values())
     if len(phrases) > limit:
         raise ControlError(f"Too many {kind}s: {len(phrases)}, and the limit is {limit}")
     for phrase in phrases:
@@ -79,7 +80,7 @@ def led_words(sentence: str) -> list[str]:
     """Of a sentence that a model is to be led through."""
     if not (sentences := _phrases("sentence", [sentence], 1, MAX_LED_WORDS)):
         raise ControlError("The sentence is empty")
-    return sentences[0].split()
+    return spaced(sentences[0]).split()
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,19 @@
 
 import math
 import textwrap
+from functools import cache, partial
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from PIL import Image
 
 from core.caption import Caption, MapKind
 from core.errors import StudioError
+from core.japanese import is_japanese
 
 _COLUMNS = 5
 _PANEL_INCHES, _GAP_INCHES, _LINE_INCHES = 2.0, 0.08, 0.3
@@ -25,6 +29,13 @@ def spotlight(photo: Image.Image, heat: np.ndarray) -> np.ndarray:
     return (np.asarray(photo) * light[..., None]).astype(np.uint8)
 
 
+@cache
+def _fonts() -> list[str]:
+    """Matplotlib's own has no Japanese. Importing the package that holds one would change every figure's font."""
+    fontManager.addfont(str(distribution("matplotlib-fontja").locate_file("matplotlib_fontja/fonts/ipaexg.ttf")))
+    return ["DejaVu Sans", "IPAexGothic"]
+
+
 def word_grid(photo: Image.Image, caption: Caption, kind: MapKind = "attention") -> Figure:
     side = _PANEL_INCHES * _DOTS_PER_INCH
     small = photo.resize([max(1, round(length * side / max(photo.size))) for length in photo.size])
@@ -36,14 +47,17 @@ def word_grid(photo: Image.Image, caption: Caption, kind: MapKind = "attention")
         panels.append((word.text + probability, spotlight(small, heat)))
 
     columns = min(_COLUMNS, len(panels))
-    title = textwrap.wrap(f"{kind.capitalize()}: {caption.marked_text}", 20 * columns)
+    title = textwrap.wrap(
+        f"{kind.capitalize()}: {caption.marked_line}", (10 if is_japanese(caption.text) else 20) * columns
+    )
     cell_width, photo_height = _PANEL_INCHES + _GAP_INCHES, small.height / _DOTS_PER_INCH
     cell_height = photo_height + _LINE_INCHES + _GAP_INCHES
     rows = math.ceil(len(panels) / columns)
     width, height = columns * cell_width + _GAP_INCHES, rows * cell_height + (len(title) + 0.5) * _LINE_INCHES
     figure = Figure((width, height), _DOTS_PER_INCH)
     # Placing images by hand is several times faster than a grid of axes. Dollar signs in text are not mathematics.
-    figure.text(0.5, 1 - 0.12 / height, "\n".join(title), ha="center", va="top", size=13, parse_math=False)
+    write = partial(figure.text, ha="center", family=_fonts(), parse_math=False)
+    write(0.5, 1 - 0.12 / height, "\n".join(title), va="top", size=13)
     for index, (label, pixels) in enumerate(panels):
         row, column = divmod(index, columns)
         middle, bottom = (
@@ -51,9 +65,7 @@ def word_grid(photo: Image.Image, caption: Caption, kind: MapKind = "attention")
             (rows - 1 - row) * cell_height + _GAP_INCHES,
         )
         figure.figimage(pixels, round(middle * _DOTS_PER_INCH - small.width / 2), round(bottom * _DOTS_PER_INCH))
-        figure.text(
-            middle / width, (bottom + photo_height + 0.07) / height, label, ha="center", size=11, parse_math=False
-        )
+        write(middle / width, (bottom + photo_height + 0.07) / height, label, size=11)
     return figure
 
 

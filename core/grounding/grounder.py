@@ -8,7 +8,7 @@ from threading import Condition
 import numpy as np
 from cachetools import cached
 
-from core.caption import Caption, Word
+from core.caption import Caption, words_of
 from core.checkpoints import load_checkpoint
 from core.datasets.lexicon import Lexicon
 from core.encoders import PATCH_ROWS, SIGLIP_CELLS
@@ -43,7 +43,7 @@ class Grounder:
         return self.ground_encoded(self.encode(load_photo(photo)), caption)
 
     def ground_encoded(self, patches: np.ndarray, caption: Caption) -> Caption:
-        queries = bare_words(caption.text)
+        queries = bare_words(" ".join(word.text for word in caption.words))
         for start, stop, compound in self._compounds.mentions(queries):
             queries[start:stop] = [compound] * (stop - start)
         maps = self.maps(patches, queries)
@@ -68,11 +68,11 @@ class Grounder:
 def as_caption(sentence: str | Caption) -> Caption:
     """A sentence that is fit to be grounded."""
     text = str(sentence)
-    if len(text) > MAX_CHARACTERS or len(text.split()) > MAX_WORDS:
+    if len(text) > MAX_CHARACTERS or len(words := words_of(text)) > MAX_WORDS:
         raise StudioError(f"The sentence is too long: the limit is {MAX_WORDS} words and {MAX_CHARACTERS} characters")
     if not text.strip():
         raise StudioError("The sentence has no words to ground")
-    return sentence if isinstance(sentence, Caption) else Caption(tuple(Word(word) for word in text.split()))
+    return sentence if isinstance(sentence, Caption) else Caption(words)
 
 
 @cached({}, condition=Condition())  # threads that ask together share one load

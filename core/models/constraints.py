@@ -9,6 +9,7 @@ from core.errors import ControlError
 from core.grammar.forms import INFLECTED, inflections
 from core.grammar.people import DISCOURTESY
 from core.grammar.tagger import shipped_tagger
+from core.japanese import spaced
 from core.search.rules import Constraints, Rules
 from core.search.vocabulary import Vocabulary, WordSet
 from core.text import bare_words
@@ -64,7 +65,7 @@ def forbidden_patterns(steering: Steering) -> list[re.Pattern[str]]:
     asked = [*steering.objects, steering.opening or ""]
     patterns = []
     for word in steering.banned:
-        forms = "|".join(map(re.escape, inflections(word, INFLECTED)))
+        forms = "|".join(map(re.escape, inflections(" ".join(spaced(word).split()), INFLECTED)))
         patterns.append(re.compile(rf"(?<!\w)(?:{forms})(?!\w)", re.IGNORECASE))
         if clash := next(filter(patterns[-1].search, asked), None):
             raise ControlError(f"{clash!r} is required, but {word!r} is banned. Keep one of the two")

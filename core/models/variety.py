@@ -12,6 +12,7 @@ from core.caption import Caption
 from core.controls import Decoding
 from core.errors import ControlError
 from core.grammar.tagger import shipped_tagger
+from core.japanese import spaced
 from core.models.order import Order
 from core.text import bare_words
 
@@ -75,7 +76,8 @@ def feasible(captioner: Captioner, order: Order, ways: Iterable[Controls]) -> It
 def _without_a_word(chosen: Sequence[Caption]) -> Iterator[Controls]:
     """Where objects and templates run out, doing without a word already used makes a new sentence."""
     for caption in reversed(chosen):
-        for word, tag in zip(bare_words(caption.text), shipped_tagger().tag(caption.text), strict=True):
+        text = " ".join(word.text for word in caption.words)
+        for word, tag in zip(bare_words(text), shipped_tagger().tag(text), strict=True):
             if tag != "DET":
                 yield {"banned": (*caption.steering.banned, word)}
 
@@ -88,5 +90,5 @@ def _merit(caption: Caption, chosen: Sequence[Caption]) -> float:
 
 
 def _word_pairs(caption: Caption) -> set[tuple[str, str]]:
-    words = bare_words(caption.text)
+    words = bare_words(spaced(caption.text))
     return set(zip(["", *words], words, strict=False))

@@ -51,7 +51,7 @@ class Text(Lines):
 
     def entry(self, image: str, caption: Caption) -> str:
         if self._with_names:
-            return f"{printable(image)}\t{caption.marked_text}\n"
+            return f"{printable(image)}\t{caption.marked_line}\n"
         return f"{replace(caption, unseen=()).marked_text}\n"  # for one photo, the summary says what was not seen
 
     def image_in(self, line: str) -> str:

@@ -110,7 +110,7 @@ class SidecarOutput(Output):
             record_settings(sidecar.with_name(RECORD_NAME), self._settings)
             self._recorded.add(sidecar.parent)
         with replacing(sidecar) as draft:
-            draft.write_bytes(_encoded("".join(f"{caption.marked_text}\n" for caption in captions)))
+            draft.write_bytes(_encoded("".join(f"{caption.marked_line}\n" for caption in captions)))
 
 
 def _sidecar(image: str) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 import core
 from core.checkpoints import load_checkpoint
 from core.errors import StudioError
+from core.japanese import is_japanese
 from core.metrics.saved import metric_folder
 from core.metrics.scores import Scores, resample
 from core.metrics.trial import Trial
@@ -91,13 +92,14 @@ def evaluate(
 
 def _signature(pairing: Pairing, metrics: Sequence[str], stored: bool) -> str:
     learned = [*filter(is_learned, metrics)]
+    texts = chain(*pairing.references, *pairing.systems.values())
     counts = sorted(set(map(len, pairing.references)))
     parts = {
         "caption-studio": core.__version__,
         "scale": "pycocoevalcap",
         "photos": len(pairing.references),
         "references": f"{counts[0]}-{counts[-1]}" if len(counts) > 1 else counts[0],
-        "tokens": "ptb",
+        "tokens": "mecab-ipadic+ptb" if any(map(is_japanese, texts)) else "ptb",
         "cider-frequencies": "cider" in metrics and ("stored-coco-flickr8k-train" if stored else "scored-set"),
         "learned-metrics-see-photos": learned and ("yes" if pairing.photos else "no"),
         **{name: load_checkpoint(metric_folder(name)).digest[:12] for name in learned if name != TWO_FOLD},

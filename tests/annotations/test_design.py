@@ -20,6 +20,11 @@ def test_case_spacing_and_final_punctuation_are_shown_alike(caption):
     assert shown_alike(caption) == "A man's dog, wet"
 
 
+def test_poems_keep_their_lines_and_paragraphs_their_sentences():
+    assert shown_alike(" the sea ,\r\n\n and  Me\nalone\n") == "The sea,\nAnd me\nAlone"
+    assert shown_alike("A dog runs . it is a St. Bernard.") == "A dog runs. It is a st. bernard"
+
+
 def test_identical_captions_are_rated_once_and_credited_to_each_system(database):
     token = make_study(database, captions=TWINS)
     met, _ = rate_all(database, token, "ann", lambda item: [5 if "dog" in item["captions"][0] else 1])

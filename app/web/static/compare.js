@@ -26,7 +26,7 @@ function mountComparison(element) {
   function panel(result, photo, sentence) {
     const [heat, box] = [make("canvas", { className: "heat" }), make("div", { className: "box", hidden: true })];
     const picture = make("img", { src: photo, alt: "", draggable: false });
-    const frame = make("div", { className: "frame" }, picture, heat, box);
+    const frame = make("div", { className: "frame" }, picture, heat, make("div", { className: "regions", ariaHidden: true }), box);
     picture.onload = () => frame.style.setProperty("--aspect", picture.naturalWidth / picture.naturalHeight);
     const title = make("h3", {}, text("span", "", result.name), text("small", "", result.year ?? ""));
     const node = make("article", { ariaLabel: result.name, ariaBusy: !result.caption && !result.error }, title, make("div", { className: "stage" }, frame));
@@ -47,6 +47,7 @@ function mountComparison(element) {
       if (word?.attention) heatmap.paint(heat, word.attention);
       heat.classList.toggle("on", Boolean(word?.attention));
       showBox(box, word);
+      showRegions(node.querySelector(".regions"), caption, word);
       showWorkings(workings, caption, index);
       buttons.forEach((button, own) => (button.ariaPressed = own === index));
     }
@@ -66,8 +67,10 @@ function mountComparison(element) {
     });
     const lacking = sentence ? "It has no attention maps, so this is its own caption." : "It has no attention maps.";
     const notes = [caption.truncated && "Cut short by the length limit.", hasMaps ? "Point at a word to see its attention." : lacking, !led && shows];
+    const sentenceShown = make("div", { className: "words", role: "group", ariaLabel: "The caption. Arrow keys move between its words." }, ...buttons);
+    layOutWords(sentenceShown, caption.words);
     return [
-      make("div", { className: "words", role: "group", ariaLabel: "The caption. Arrow keys move between its words." }, ...buttons),
+      sentenceShown,
       workings,
       text("p", "note", `${summary}. ${notes.filter(Boolean).join(" ")}`),
       text("p", "note time", `Encoders ${milliseconds(looking)} · words ${milliseconds(writing)}`),

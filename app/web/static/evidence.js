@@ -9,6 +9,26 @@ function markWord(button, { gate, turn, concept }) {
   return [gate !== null && `gate ${Math.round(100 * gate)}%`, turn !== null && (turn ? `written in turn ${turn}` : "guiding word"), concept];
 }
 
+// A poem's words stand in their lines. Japanese needs its language named, or a browser may draw Chinese forms.
+function layOutWords(list, words) {
+  const buttons = [...list.querySelectorAll(".word")];
+  words.forEach(({ gap }, index) => index && gap === "\n" && buttons[index].before(make("span", { className: "break" })));
+  list.lang = words.some(({ gap }) => !gap) ? "ja" : "";
+  list.classList.toggle("long", words.length > 20 || Boolean(list.querySelector(".break")));
+}
+
+// Each box that a model described, with its phrase. While a word is pointed at, the boxes of the others fade.
+function showRegions(element, caption, word) {
+  const draw = ({ box, phrase }, index) => {
+    const region = make("div", { className: word?.box && `${word.box}` !== `${box}` ? "faded" : "" }, make("span", {}, phrase));
+    region.style.setProperty("--hue", 40 + 137 * index);
+    region.dataset.edge = caption.regions.slice(0, index).some((other) => Math.abs(other.box[1] - box[1]) < 0.08) ? "bottom" : "top";
+    placeBox(region, box);
+    return region;
+  };
+  element.replaceChildren(...(caption?.regions ?? []).map(draw));
+}
+
 // `shown` is the place of the word that is pointed at.
 function showWorkings(element, caption, shown) {
   const parts = caption ? [treeOf, conceptsOf, recalledOf].map((build) => build(caption, shown)).filter(Boolean) : [];

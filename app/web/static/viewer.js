@@ -4,8 +4,8 @@ function mountViewer(element, trigger) {
     attention: "Where the model looked as it wrote each word.",
     grounding: "Where an image-text matcher finds each word.",
   };
-  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt, box, workings] = [
-    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt", "box", "workings",
+  const [viewer, problem, frame, photo, heat, list, note, legend, plain, doubt, box, regions, workings] = [
+    "viewer", "problem", "frame", "photo", "heat", "words", "note", "legend", "plain", "doubt", "box", "regions", "workings",
   ].map((name) => element.querySelector(`.${name}`));
   const kindButtons = element.querySelectorAll("[data-kind]");
   const fileButtons = element.querySelectorAll("[data-file]");
@@ -18,6 +18,7 @@ function mountViewer(element, trigger) {
   let pinned = null;
 
   const words = () => caption?.words ?? [];
+  const buttons = () => [...list.querySelectorAll(".word")];
   const typed = () => caption !== null && caption.model === null;
   const attends = () => !typed() && abilities.includes("attention");
   const kind = () => (attends() ? preferredKind : "grounding");
@@ -50,6 +51,7 @@ function mountViewer(element, trigger) {
   // Buttons whose word is unchanged stay, so that only new and revised words fade in and focus is kept.
   // A sentence that grew outward is shown growing, from its guiding word.
   function showWords(isNew) {
+    for (const mark of list.querySelectorAll(".break")) mark.remove();
     words().forEach((word, index) => {
       let button = list.children[index];
       if (button?.firstChild.textContent !== word.text || word.turn !== null && isNew) {
@@ -64,6 +66,7 @@ function mountViewer(element, trigger) {
       word.tag ? (button.dataset.tag = word.tag) : delete button.dataset.tag;
     });
     while (list.children.length > words().length) list.lastChild.remove();
+    layOutWords(list, words());
   }
 
   function wordButton(text, index) {
@@ -106,15 +109,16 @@ function mountViewer(element, trigger) {
     if (map) heatmap.paint(heat, map);
     heat.classList.toggle("on", Boolean(map));
     showBox(box, attends() && kind() === "grounding" ? null : words()[shown]);
+    showRegions(regions, caption, words()[shown]);
     showWorkings(workings, caption, shown);
-    [...list.children].forEach((button, index) => {
+    buttons().forEach((button, index) => {
       button.ariaPressed = index === shown;
       button.tabIndex = index === (pinned ?? 0) ? 0 : -1;
     });
   }
 
   function light(levels) {
-    [...list.children].forEach((button, index) => button.style.setProperty("--lit", levels[index] ?? 0));
+    buttons().forEach((button, index) => button.style.setProperty("--lit", levels[index] ?? 0));
   }
 
   frame.onpointermove = frame.onpointerdown = (event) => {
@@ -137,7 +141,7 @@ function mountViewer(element, trigger) {
     if (event.key === "Escape") point(null, null);
     if (to === undefined || !count) return;
     event.preventDefault();
-    list.children[to % count].focus();
+    buttons()[to % count].focus();
     point(null, to % count);
   });
 

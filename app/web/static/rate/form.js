@@ -54,12 +54,12 @@ export class ItemForm {
   }
 
   caption(text, side, item, marked) {
-    const word = (spelling, index) => {
+    const word = ([, spelling, gap], index) => {
       const button = make("button", { className: "word", ariaPressed: marked.includes(index) }, spelling);
       button.onclick = () => (button.ariaPressed = button.ariaPressed !== "true");
-      return [button, " "];
+      return [button, gap];
     };
-    const line = make("p", { className: "caption", dir: "auto" }, ...(this.task.mark_words ? text.split(" ").flatMap(word) : [text]));
+    const line = make("p", { className: "caption", dir: "auto" }, ...(this.task.mark_words ? [...text.matchAll(/(\S+)(\s*)/g)].flatMap(word) : [text]));
     return item.captions.length > 1 ? make("div", { className: "side" }, make("kbd", {}, `${side + 1}`), line) : line;
   }
 
