@@ -1,10 +1,12 @@
 """Tables as people save them: CSV, TSV, Excel, JSON and JSON Lines. Every cell is read as text."""
 
 import csv
+import gzip
 import io
 import json
 import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -79,11 +81,13 @@ def read_text(path: Path) -> str:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise TableError(f"{path.name}: over the limit of {MAX_BYTES // 1024**2} MB")
-        return path.read_bytes()
-    except OSError as error:
-        raise TableError(f"{path}: {error.strerror}") from error
+        is_gzipped = path.suffix.lower() == ".gz"
+        with gzip.open(path) if is_gzipped else path.open("rb") as file:
+            if (file.seek(MAX_BYTES + 1) if is_gzipped else path.stat().st_size) > MAX_BYTES:
+                raise TableError(f"{path.name}: over the limit of {MAX_BYTES // 1024**2} MB")
+            return gzip.decompress(path.read_bytes()) if is_gzipped else file.read()
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 class _Layout:

@@ -5,25 +5,33 @@ import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-from core.box import Box
+from core.box import Box, Region
 from core.datasets.files import reading
 from core.text import bare_words
 
 _PHRASE = re.compile(r"\[/EN#(\d+)\S* ([^\]]+)\]")
 
 
-def read_entities(folder: Path, flickr_ids: set[str]) -> dict[str, dict[str, list[Box]]]:
-    """Each photo's boxes, labelled by the last word of each phrase. Without the files, there are none."""
+class Entities(NamedTuple):
+    boxes: dict[str, list[Box]]
+    """By the last word of each phrase."""
+    regions: tuple[Region, ...] = ()
+    """A phrase for several things has one box around them all."""
+
+
+def read_entities(folder: Path, flickr_ids: set[str]) -> dict[str, Entities]:
+    """Without the files, there are none."""
     files: dict[str, dict[str, bytes]] = defaultdict(dict)
     for path, content in _files(folder, flickr_ids):
         files[path.stem][path.suffix] = content
-    boxes = {}
+    found = {}
     for flickr_id, pair in files.items():
         with reading(folder / "Annotations" / f"{flickr_id}.xml"):
-            boxes[flickr_id] = _labelled_boxes(pair[".txt"].decode("utf-8-sig"), pair[".xml"])
-    return boxes
+            found[flickr_id] = _entities(pair[".txt"].decode("utf-8-sig"), pair[".xml"])
+    return found
 
 
 def _files(folder: Path, flickr_ids: set[str]) -> Iterator[tuple[Path, bytes]]:
@@ -37,7 +45,7 @@ def _files(folder: Path, flickr_ids: set[str]) -> Iterator[tuple[Path, bytes]]:
                     yield Path(member.name), file.read()
 
 
-def _labelled_boxes(sentences: str, annotation: bytes) -> dict[str, list[Box]]:
+def _entities(sentences: str, annotation: bytes) -> Entities:
     root = ElementTree.fromstring(annotation)
     width, height = (float(root.findtext(f"size/{side}", "")) for side in ("width", "height"))
     by_entity = defaultdict(list)
@@ -45,8 +53,10 @@ def _labelled_boxes(sentences: str, annotation: bytes) -> dict[str, list[Box]]:
         left, top, right, bottom = (float(item.findtext(f"bndbox/{e}", "")) for e in ("xmin", "ymin", "xmax", "ymax"))
         for name in item.iterfind("name"):
             by_entity[name.text].append(Box(left / width, top / height, right / width, bottom / height))
-    by_label = defaultdict(set)
+    by_label, regions = defaultdict(set), []
     for entity, phrase in _PHRASE.findall(sentences):
         if entity in by_entity:
             by_label[bare_words(phrase)[-1]].update(by_entity[entity])
-    return {label: sorted(boxes) for label, boxes in by_label.items()}
+            lefts, tops, rights, bottoms = zip(*by_entity[entity], strict=True)
+            regions.append(Region(Box(min(lefts), min(tops), max(rights), max(bottoms)), phrase))
+    return Entities({label: sorted(boxes) for label, boxes in by_label.items()}, tuple(regions))

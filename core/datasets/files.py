@@ -1,6 +1,5 @@
 """Read a dataset's text files, naming the file when that fails."""
 
-import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,7 +29,11 @@ def one_line(caption: str) -> str:
     return " ".join(caption.split())
 
 
+def tidy_lines(text: str) -> str:
+    return "\n".join(filter(None, map(one_line, text.splitlines())))
+
+
 def read_lines(path: Path) -> list[str]:
-    """The non-empty lines of a UTF-8 file, which may be gzipped."""
-    with reading(path), (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+    """The non-empty lines of a UTF-8 file."""
+    with reading(path), path.open(encoding="utf-8-sig") as file:
         return [line for line in map(str.strip, file) if line]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.datasets.entities import read_entities
+from core.datasets.entities import Entities, read_entities
 from core.datasets.files import first_folder, one_line, read_lines
 from core.datasets.lexicon import Lexicon
 from core.datasets.sample import Sample, Split
@@ -49,9 +49,10 @@ def _samples(
     if uncaptioned := [name for name in names if name not in captions]:
         raise DatasetError(f"{split_file}: {uncaptioned[0]!r} has no caption")
     flickr_ids = {name: Path(name).stem.partition("_")[0] for name in names}
-    boxes = read_entities(folder, set(flickr_ids.values()))
-    lexicon = Lexicon({label: label for labelled in boxes.values() for label in labelled})
+    found = read_entities(folder, set(flickr_ids.values()))
+    entities = {name: found.get(flickr_id, Entities({})) for name, flickr_id in flickr_ids.items()}
+    lexicon = Lexicon({label: label for own in found.values() for label in own.boxes})
     return [
-        Sample(name, photos / name, tuple(captions[name]), boxes.get(flickr_id, {}), lexicon)
-        for name, flickr_id in flickr_ids.items()
+        Sample(name, photos / name, tuple(captions[name]), own.boxes, lexicon, own.regions)
+        for name, own in entities.items()
     ]

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from core.box import Box
+from core.box import Box, Region
 from core.datasets.files import one_line, reading
-from core.datasets.sample import Region, Sample, Split
+from core.datasets.sample import Sample, Split
 from core.datasets.splits import held_out
 
 REGIONS, PARAGRAPHS = "region_descriptions.json", "paragraphs_v1.json"

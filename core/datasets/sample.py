@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from core.box import Box
+from core.box import Box, Region
 from core.datasets.lexicon import Lexicon, Mention
 from core.text import bare_words
 
@@ -20,11 +20,6 @@ def split_named(name: str) -> Split:
     if name.lower() not in _SPLITS:
         raise ValueError(f"{name[:40]!r} is no split; write train, dev or test")
     return _SPLITS[name.lower()]
-
-
-class Region(NamedTuple):
-    box: Box
-    phrase: str
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from core.datasets.files import one_line, read_lines, reading
+from core.datasets.files import one_line, reading
 from core.errors import DatasetError
 from core.tables import read_table, read_text
 
@@ -39,7 +39,8 @@ def read_styled(path: Path) -> list[StyledCaption]:
         return [_row(path.stem, line) for line in read_text(path).splitlines() if line.strip()]
     if name.endswith((".jsonl", ".jsonl.gz")):
         with reading(path):
-            rows = [{key.lower(): value for key, value in json.loads(line).items()} for line in read_lines(path)]
+            lines = filter(str.strip, read_text(path).split("\n"))
+            rows = [{key.lower(): value for key, value in json.loads(line).items()} for line in lines]
             return [_row(row["style"], row["caption"], row.get("image"), _marked(row)) for row in rows]
     table = read_table(path, {"style": (), "caption": ("text", "sentence")}, {"image": ("photo", "file_name")})
     return [_row(row["style"], row["caption"], row.get("image")) for row in table]

@@ -59,6 +59,7 @@ def test_flickr8k_with_entities(tmp_path, packed):
     (sample,) = read_dataset(folder, "train")
     assert sample.photo == folder / "Flicker8k_Dataset" / "12_ab.jpg"
     assert sample.boxes == {"dog": [Box(0.25, 0.1, 0.75, 0.5)], "pet": [Box(0.25, 0.1, 0.75, 0.5)]}
+    assert [own[:2] for own in sample.regions] == [(sample.boxes["dog"][0], own) for own in ("A small Dog", "The pet")]
 
 
 def summary(folder, split, within=None):
