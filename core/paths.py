@@ -12,7 +12,8 @@ import platformdirs
 
 from core.errors import StudioError
 
-SHIPPED_CHECKPOINTS = Path(__file__).resolve().parents[1] / "checkpoints"
+CHECKPOINTS_VARIABLE = "CAPTION_STUDIO_CHECKPOINTS"
+SHIPPED_CHECKPOINTS = Path(os.environ.get(CHECKPOINTS_VARIABLE) or Path(__file__).parents[1] / "checkpoints").resolve()
 WEIGHTS_FILE = "weights.safetensors"
 
 

@@ -22,7 +22,9 @@ def train(
     output: Annotated[Path | None, Option(metavar="DIR", help="[default: models/NAME in the data folder]")] = None,
     reward: Annotated[str | None, Option(metavar="METRIC", help="Train on this metric or judge:NAME too.")] = None,
     basis: Annotated[Path | None, Option(metavar="DIR", help="Share words and projections with other heads.")] = None,
-    text: Annotated[Path | None, Option(metavar="FILE", help="Captions without photos, one to a line.")] = None,
+    text: Annotated[list[Path] | None, Option(metavar="PATH", help="Sentences, paragraphs or poems alone.")] = None,
+    captions: Annotated[list[Path] | None, Option(metavar="FILE", help="For japanese: the photos' captions.")] = None,
+    prose: Annotated[list[Path] | None, Option(metavar="PATH", help="For poetry: texts that are not poems.")] = None,
     styled: Annotated[list[Path] | None, Option(metavar="PATH", help="Captions in a style.")] = None,
     hold_out: Annotated[list[str] | None, Option(metavar="CLASS", help="Withhold the captions of this object.")] = None,
     after: Annotated[str | None, Option(metavar="MODEL", help="Go on from this head's stages.")] = None,
@@ -50,7 +52,8 @@ def train(
             from app.studies.datasets import study_dataset
 
             datasets.insert(0, study_dataset(Database(db), study, scratch))
-        job = TrainingJob(model, tuple(datasets), folder, text, max_photos, epochs, seed, device, tuple(styled or ()))
+        job = TrainingJob(model, tuple(datasets), folder, tuple(text or ()), max_photos, epochs, seed, device)
+        job = replace(job, styled=tuple(styled or ()), captions=tuple(captions or ()), prose=tuple(prose or ()))
         job = replace(job, size=size, reward=reward and reward.lower(), basis=basis, after=after)
         run_training(replace(job, hold_out=tuple(name.strip().lower() for name in hold_out or ())))
     if model in catalogue() and not output:

@@ -25,12 +25,16 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def distinct_boxes(boxes: np.ndarray) -> np.ndarray:
-    """Non-maximum suppression, for boxes that come best first."""
+    return boxes[unsuppressed(boxes)]
+
+
+def unsuppressed(boxes: np.ndarray, most_overlap: float = SAME_BOX) -> np.ndarray:
+    """Non-maximum suppression, for boxes that come best first: which of them stay."""
     kept = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= _SMALLEST_SIDE
-    for box, repeats in enumerate(np.triu(overlaps(boxes, boxes) > SAME_BOX, 1)):
+    for box, repeats in enumerate(np.triu(overlaps(boxes, boxes) > most_overlap, 1)):
         if kept[box]:
             kept &= ~repeats
-    return boxes[kept]
+    return kept
 
 
 def coverage(boxes: np.ndarray, cells: int) -> np.ndarray:

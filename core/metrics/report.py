@@ -18,12 +18,16 @@ REPORTED_DECODING = Decoding(beams=3)
 
 def text_figures(texts: Sequence[str], samples: Sequence[Sample]) -> dict[str, Estimate]:
     corpus = Corpus.from_text(texts, [sample.captions for sample in samples])
-    firsts = set({text: row for row, text in enumerate(texts)}.values())
     return {
         BLEU: bleu(corpus, order=4).estimate(),
         CIDER: cider_figure(texts, samples),
-        DISTINCT: share([row in firsts for row in range(len(texts))]),
+        DISTINCT: distinct_figure(texts),
     }
+
+
+def distinct_figure(texts: Sequence[str]) -> Estimate:
+    firsts = set({text: row for row, text in enumerate(texts)}.values())
+    return share([row in firsts for row in range(len(texts))])
 
 
 def cider_figure(texts: Sequence[str], samples: Sequence[Sample]) -> Estimate:

@@ -28,6 +28,8 @@ class ModelEntry:
     """How to read what its captions hold beside maps: boxes, gates or detected words."""
     landmark: bool = False
     """The Compare tab opens on these."""
+    writes: str = ""
+    """What it writes, where that is not one English sentence. The leaderboard leaves such a model out."""
 
     def __post_init__(self) -> None:
         vars(self).update(abilities=tuple(self.abilities), styles=tuple(self.styles))
@@ -38,6 +40,10 @@ def catalogue() -> dict[str, ModelEntry]:
     """The models that ship."""
     listed = tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text(encoding="utf-8"))
     return {name: ModelEntry(name, **fields) for name, fields in listed.items()}
+
+
+def ranked_names() -> list[str]:
+    return [name for name, entry in catalogue().items() if not entry.writes]
 
 
 def head_names() -> list[str]:

@@ -99,6 +99,6 @@ class HubSource:
 
 
 def budget_in_words(budget: Mapping[str, Any]) -> str:
-    epochs = " + ".join(f"{count} on {stage}" for stage, count in budget["epochs"].items())
+    epochs = " + ".join(f"{count} on {stage}" for stage, count in budget["epochs"].items() if count)
     held_out = f", with {len(classes)} classes held out" if (classes := budget.get("held_out")) else ""
     return f"{budget['photos']:,} photos of {' and '.join(budget['data'])}{held_out}; epochs: {epochs}"

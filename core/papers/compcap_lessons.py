@@ -12,10 +12,10 @@ from torch.nn import functional
 
 from core.errors import DatasetError
 from core.grammar.chunks import noun_phrases
-from core.models.heads.head import Size
+from core.models.heads.head import MOST_STEPS, Size
 from core.models.heads.words import UNKNOWN
 from core.papers.compcap import CompCap, Tokens
-from core.training.heads.material import MOST_STEPS, Example, Material, one_of
+from core.training.heads.material import Example, Material, one_of
 from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.paper import CAPTIONS, DETECTION, Facts, Paper, Stage, Survey
 
@@ -157,5 +157,5 @@ get a bonus. The LSTMs have one level, the right one reads backwards, and the su
     ),
     Size(hidden=128),
     _facts,
-    word_by_word=False,
+    options=("hold_out",),
 )

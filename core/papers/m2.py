@@ -11,15 +11,15 @@ from torch.nn import functional
 from core.controls import Decoding
 from core.datasets import Sample
 from core.models.heads.basis import Basis
-from core.models.heads.head import Memory, Size, padded
+from core.models.heads.head import MOST_STEPS, Memory, Size, padded
 from core.models.heads.parallel import TransformerHead
 from core.models.heads.parts import CELLS, PhotoRegions, present_regions
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.transformer import CELL_BIAS, CrossAttention, Encoder, count_heads, padding_bias
 from core.models.heads.views import REGIONS
 from core.search.beam import all_beams
-from core.training.heads.material import MOST_STEPS, ended
-from core.training.heads.paper import REWARDS, Stage, transformer_paper
+from core.training.heads.material import ended
+from core.training.heads.paper import REWARDS, transformer_paper
 from core.training.heads.policy import SelfCritical
 
 MEMORY_SLOTS = 40
@@ -93,4 +93,5 @@ Departures: the regions are `up-down`'s, and SigLIP's pooled vector is added to 
 each side, not three.""",
     depth=3,
 )
-M2 = replace(_PAPER, stages=(*_PAPER.stages, Stage(BeamCritical, replace(REWARDS.schedule, epochs=2))))
+_BEAM_REWARDS = REWARDS._replace(objective=BeamCritical, schedule=replace(REWARDS.schedule, epochs=2))
+M2 = replace(_PAPER, stages=(*_PAPER.stages, _BEAM_REWARDS))

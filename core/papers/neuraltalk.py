@@ -14,6 +14,7 @@ from core.models.heads.words import END
 from core.training.heads.material import Example, padded_captions
 from core.training.heads.objectives import Classroom
 from core.training.heads.paper import CAPTIONS, Paper, Stage
+from core.training.heads.ranking import two_way_hinge
 from core.training.objective import Objective
 
 _REGIONS = 20
@@ -94,8 +95,7 @@ class RankPairs(Objective):
         tokens, _ = padded_captions(batch, self.head.device, each=1)
         views, real = self.head.remember(self._material.views_of(batch)), tokens != END
         scores = sentence_scores(self.head.get_submodule("alignment")(views, self.head.embeddings[tokens], real), real)
-        hinges = (scores - scores.diagonal()[:, None] + 1).relu() + (scores - scores.diagonal() + 1).relu()
-        return {"ranking": (hinges.sum() - hinges.trace()) / len(batch)}
+        return {"ranking": two_way_hinge(scores, margin=1)}
 
 
 NEURALTALK = Paper(

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.grammar.medoids import NO_TAG, TAG_NUMBERS
-from core.models.heads.head import padded
+from core.models.heads.head import MOST_STEPS, padded
 from core.papers.omninet import ANSWERS, OmniNet
-from core.training.heads.material import MOST_STEPS, Example, Material, one_of
+from core.training.heads.material import Example, Material, one_of
 from core.training.heads.objectives import Classroom, CrossEntropy
 from core.training.heads.paper import WARMED_CAPTIONS, transformer_paper
 

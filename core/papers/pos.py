@@ -12,11 +12,11 @@ from core.encoders import DETR_CLASSES
 from core.grammar.medoids import NO_TAG, medoid_templates, numbered
 from core.models.heads.basis import Basis
 from core.models.heads.convolutions import MaskedConvolutions
-from core.models.heads.head import FEATURES, Memory, Size, State, Trace, for_each_row
+from core.models.heads.head import FEATURES, MOST_STEPS, Memory, Size, State, Trace, for_each_row
 from core.models.heads.parallel import ParallelHead
 from core.models.heads.parts import CELLS, WholePhoto, projection, read_padded
 from core.models.heads.views import DETECTED, GRID, WHOLE
-from core.training.heads.material import MOST_STEPS, Example, unpadded
+from core.training.heads.material import Example, unpadded
 from core.training.heads.objectives import CrossEntropy
 from core.training.heads.paper import CAPTIONS, Facts, Paper, Survey
 

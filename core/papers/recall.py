@@ -117,7 +117,7 @@ word**.""",
     stages=(
         Stage(Retrieve, replace(MATCHING, epochs=8, batch_size=128)),
         CAPTIONS._replace(objective=LearnCaptions),
-        Stage(RewardCopying, replace(REWARDS.schedule, epochs=2)),
+        REWARDS._replace(objective=RewardCopying, schedule=replace(REWARDS.schedule, epochs=2)),
     ),
     facts=index_facts,
 )

@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.models.heads.basis import Basis
-from core.models.heads.head import Size, padded
+from core.models.heads.head import MOST_STEPS, Size, padded
 from core.models.heads.parts import WholePhoto
 from core.models.heads.words import END, UNKNOWN
-from core.training.heads.material import MOST_STEPS, Example, padded_captions
+from core.training.heads.material import Example, padded_captions
 from core.training.heads.objectives import SideLesson
 from core.training.heads.paper import Facts, Survey
+from core.training.heads.ranking import two_way_hinge
 
 RECALLED_CAPTIONS, MOST_INDEXED = 5, 10_000
 _MARGIN = 0.2
@@ -60,8 +61,7 @@ class Retrieve(SideLesson):
         assert isinstance(index, CaptionIndex)
         whole = self.room.training.wholes_of(batch, device)
         scores = (index.of_photos(whole) @ index.of_texts(padded_captions(batch, device, 1)[0]).T).float()
-        hinges = (_MARGIN + scores - scores.diag()).relu() + (_MARGIN + scores - scores.diag()[:, None]).relu()
-        return {"ranking": (hinges.sum() - hinges.trace()) / len(batch)}
+        return {"ranking": two_way_hinge(scores, _MARGIN)}
 
 
 def index_facts(survey: Survey) -> Facts:

@@ -21,6 +21,8 @@ from core.paths import SHIPPED_CHECKPOINTS, cache_folder, replacing
 from core.progress import Bar
 from core.statistics.intervals import Estimate
 
+LEADERBOARD_FILE = "leaderboard.json"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -39,7 +41,7 @@ class Leaderboard:
 
     @staticmethod
     def shipped() -> Leaderboard:
-        stored = json.loads((SHIPPED_CHECKPOINTS / "leaderboard.json").read_bytes())
+        stored = json.loads((SHIPPED_CHECKPOINTS / LEADERBOARD_FILE).read_bytes())
         standings = [
             Standing(**own | {"figures": {name: Estimate(**figure) for name, figure in own["figures"].items()}})
             for own in stored["standings"]

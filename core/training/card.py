@@ -1,6 +1,7 @@
 """The model card that is written beside trained weights."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import cpuinfo
 import torch
@@ -19,8 +20,9 @@ def write_card(
     seconds: float,
     figures: Mapping[str, Estimate],
     settings: str = "at default settings",
+    scored_on: Path | None = None,
 ) -> None:
-    dev_set = job.data[0].resolve().name
+    dev_set = (scored_on or job.data[0]).resolve().name
     scores = f"On the dev split of `{dev_set}`, {settings}.\n\n{markdown_table(figures)}"
     styles = f"\n{_STYLE_CREDIT}" if job.styled else ""
     card = f"""# {job.model}

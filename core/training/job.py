@@ -13,13 +13,14 @@ from core.errors import StudioError
 from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
 from core.metrics.saved import CRITIQUE, JUDGE
-from core.models.catalogue import catalogue
+from core.models.catalogue import catalogue, head_names
 from core.paths import WEIGHTS_FILE
 from core.runtime import resolve_device
 from core.training.rewards import check_reward
 
 RESUME_SUFFIX = ".resume.pt"
-_SPECIAL_OPTIONS = ("text", "styled", "size", "reward", "basis", "hold_out", "after")
+PATH_OPTIONS = ("data", "styled", "text", "captions", "prose")
+_SPECIAL_OPTIONS = ("text", "styled", "size", "reward", "basis", "hold_out", "after", "captions", "prose")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class TrainingJob:
     data: tuple[Path, ...]
     """The first dataset's dev split gives the card's figures."""
     output: Path
-    text: Path | None = None
-    """Captions without photos, one to a line."""
+    text: tuple[Path, ...] = ()
+    """Texts without photos."""
     max_photos: int | None = None
     epochs: int | None = None
     """None is the recipe's own number."""
@@ -46,6 +47,10 @@ class TrainingJob:
     """Classes of object. No photo whose captions name one is paired with them."""
     after: str | None = None
     """A head that has been through this one's first stages, to go on from."""
+    captions: tuple[Path, ...] = ()
+    """Files of captions to learn in place of the datasets' own."""
+    prose: tuple[Path, ...] = ()
+    """Texts that are not poems."""
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -66,13 +71,11 @@ class TrainingJob:
     def command(self) -> str:
         """With bare file names: cards get shared, and paths are private."""
         words = ["caption-studio", "train", self.model]
-        for folder in self.data:
-            words += ["--data", folder.resolve().name]
-        for path in self.styled:
-            words += ["--styled", path.name]
+        for option in PATH_OPTIONS:
+            words += [word for path in vars(self)[option] for word in (f"--{option}", path.resolve().name)]
         for name in self.hold_out:
             words += ["--hold-out", name]
-        options = {"text": self.text and self.text.name, "max-photos": self.max_photos, "epochs": self.epochs}
+        options: dict[str, object] = {"max-photos": self.max_photos, "epochs": self.epochs}
         options |= {"size": self.size != "small" and self.size, "reward": self.reward}
         options |= {"basis": self.basis and self.basis.resolve().name, "after": self.after and Path(self.after).name}
         for name, value in options.items():
@@ -96,7 +99,7 @@ def run_training(job: TrainingJob) -> None:
     if job.reward:
         check_reward(job.reward)
     job = replace(job, device=resolve_device(job.device))
-    if job.model != TAGGER_MODEL:
+    if job.model not in (TAGGER_MODEL, *head_names()):  # a head chooses its own photos
         check_photos_exist([*job.samples, *job.dev_samples])
     job.output.mkdir(parents=True, exist_ok=True)
     pkgutil.resolve_name(trainers[job.model])(job)

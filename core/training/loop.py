@@ -18,7 +18,7 @@ from core.errors import StudioError
 from core.paths import replacing
 from core.progress import Bar
 from core.training.job import RESUME_SUFFIX, TrainingJob
-from core.training.objective import Objective, Schedule
+from core.training.objective import QUICKER, Objective, Schedule
 
 _SECONDS_BETWEEN_SAVES = 60
 _BATCHES_SORTED_TOGETHER = 16
@@ -89,7 +89,13 @@ class _Trainer:
         self._changing = trained | {name: own for name, own in objective.named_buffers() if own.ndim == 0}
         self._trained = list(trained.values())
         rate, decay = schedule.learning_rate, schedule.weight_decay
-        self._optimiser = torch.optim.AdamW(self._trained, rate, weight_decay=decay, fused=True)
+        quicker = set(objective.quicker())
+        groups = [
+            {"params": weights, "lr": rate * QUICKER**is_quicker}
+            for is_quicker in (False, True)
+            if (weights := [own for own in self._trained if (own in quicker) == is_quicker])
+        ]
+        self._optimiser = torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
         self._pace = get_cosine_schedule_with_warmup(self._optimiser, math.ceil(schedule.warm_up * steps), steps)
         # Its device and precision would hold for the whole process, and each job has its own.
         self._accelerator = Accelerator(device_placement=False)

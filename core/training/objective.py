@@ -1,10 +1,12 @@
 """What the training loop is given: something to minimise, and how long and how fast to go at it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from torch import nn
+
+QUICKER = 5
 
 
 class Objective(nn.Module):
@@ -15,6 +17,10 @@ class Objective(nn.Module):
 
     rounds_frozen_weights = False
     """They are a pretrained model's, which is not saved, so they may stay in bfloat16."""
+
+    def quicker(self) -> Iterable[nn.Parameter]:
+        """Those that learn at `QUICKER` times the rate: a critic has to stay ahead of the model that it judges."""
+        return ()
 
     def dev_score(self) -> float | None:
         """Asked after each epoch; higher is better. With a score, the best epoch is kept and training may end early."""

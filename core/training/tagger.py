@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.checkpoints import save_checkpoint
-from core.datasets.files import read_lines
 from core.datasets.selection import training_styles
+from core.datasets.texts import read_corpus
 from core.errors import StudioError
 from core.grammar.tagger import EDGE, load_tagger
 from core.grammar.tags import TAGS, Template
@@ -32,7 +32,7 @@ def train_tagger(job: TrainingJob) -> None:
     started = time.monotonic()
     captions = [text for sample in job.samples for text in sample.captions]
     captions += [row.caption for row in training_styles(job.styled, job.data)]
-    captions += read_lines(job.text) if job.text else []
+    captions += read_corpus(job.text)
     tagged = teacher_tags(captions)
     word_counts: dict[str, Counter[str]] = defaultdict(Counter)
     trigram_counts = np.zeros((EDGE + 1,) * 3, np.int32)

@@ -10,11 +10,12 @@ from PIL import Image
 
 from core import Decoding, Steering, StudioError, load
 from core.encoders.photos import PhotoEncoder
-from core.models.catalogue import catalogue, head_names
+from core.models.catalogue import catalogue, head_names, ranked_names
 from core.models.registry import find_model
 from core.papers.pos_writing import TemplateCaptioner
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
+from core.text import bare_words
 
 
 @pytest.fixture(scope="module", params=list(catalogue()))
@@ -36,7 +37,8 @@ def captions(captioner, examples):
 
 def test_each_word_has_a_probability_and_the_maps_that_are_declared(captioner, captions):
     for caption in captions:
-        assert [word.text for word in caption.words] == caption.text.split() != []
+        spelled = [word.text for word in caption.words]
+        assert caption.text.split() == (["".join(spelled)] if captioner.name == "japanese" else spelled) != []
         assert (caption.model, caption.truncated) == (captioner.name, False)
         for word in caption.words:
             assert 0 < word.probability <= 1
@@ -89,9 +91,10 @@ def test_a_control_that_is_not_declared_is_refused(captioner, examples, control,
 
 def test_declared_controls_are_obeyed(captioner, examples):
     abilities, photo = captioner.entry.abilities, examples["photographer"]
-    if "objects" in abilities:
-        words = captioner.caption(photo, Steering(["ball"], banned=["man"], opening="One")).text.split()
-        assert (words[0], "man" in words, {"ball", "balls"}.isdisjoint(words)) == ("One", False, False)
+    if "objects" in abilities and captioner.name != "japanese":
+        text = captioner.caption(photo, Steering(["ball"], banned=["man"], opening="One")).text
+        first, *words = bare_words(text)
+        assert (first, "man" in words, {"ball", "balls"}.isdisjoint(words)) == ("one", False, False)
     if "template" in abilities:
         caption = captioner.caption(photo, Steering(template="DET NOUN VERB DET NOUN"))
         assert [word.tag for word in caption.words] == ["DET", "NOUN", "VERB", "DET", "NOUN"]
@@ -118,8 +121,8 @@ def test_led_through_its_own_caption_a_model_looks_where_it_did(captioner, examp
             captioner.attend(photo, "a man")
         return
     own = captioner.caption(photo, decoding=Decoding(beams=1))
-    led = captioner.attend(photo, f"{own.text} <b>quokka's")
-    assert led.text == f"{own.text} <b>quokka's"
+    led = captioner.attend(photo, sentence := f"{own.text}{own.words[-1].gap}<b>quokka's")
+    assert led.text == sentence
     if not isinstance(captioner, TemplateCaptioner):  # which is led under the sentence's own template
         assert np.allclose(led.words[-2].attention, own.words[-1].attention, atol=0.02)
         expected = None if own.tree else pytest.approx(own.words[-1].probability, abs=0.05)
@@ -130,7 +133,7 @@ def test_led_through_its_own_caption_a_model_looks_where_it_did(captioner, examp
 
 def test_the_leaderboard_is_of_the_shipped_weights():
     ranked = {own.model: own.weights for own in Leaderboard.shipped().standings}
-    assert ranked == {name: find_model(name).weights_id for name in catalogue()}
+    assert ranked == {name: find_model(name).weights_id for name in ranked_names()}
 
 
 def test_the_weights_have_a_card(captioner):

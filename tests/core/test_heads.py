@@ -39,7 +39,7 @@ from core.training.job import TrainingJob, run_training
 from tests.core.papers import world
 
 HEADS = head_names()
-WORD_BY_WORD = [name for name in HEADS if world.paper(name).word_by_word]
+WORD_BY_WORD = [name for name in HEADS if name not in ("compcap", "densecap", "paragraph")]
 CAPTIONS = {"cat": "a walrus sleeps", "rocket": "the tall teapot's spout", "coffee": "two owls hoot"}
 
 
@@ -136,7 +136,9 @@ def test_the_search_steps_as_training_does_whatever_the_companions(name):
 def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_native_bfloat16", lambda device: mixed)
     monkeypatch.setattr(loop._Trainer, "save", lambda *_: None)
-    paper, room = world.paper(name), replace(world.room(), training=world.material(2), styled=world.room().styled[:2])
+    paper, training = world.paper(name), world.material(2 + 2 * (name == "show-adapt-tell"))
+    texts = [own.captions[0] for own in training.examples]
+    room = world.suited(name, replace(world.room(), training=training, styled=world.room().styled[:2], texts=texts))
     head = world.untrained(name, world.SIZE if mixed else paper.paper_size._replace(depth=2))
     assert paper.paper_size.hidden > paper.small_size.hidden
     for stage in paper.stages:

@@ -26,7 +26,7 @@ from core.models.heads.head import Head, Memory, Size, Trace, at, padded
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.store import stored_views
 from core.models.heads.views import Viewer
-from core.models.heads.words import UNKNOWN, WordVocabulary
+from core.models.heads.words import LINE_BREAK, UNKNOWN, WordVocabulary
 from core.models.order import Order
 from core.search import Hypothesis, Stepper, search
 from core.search.rules import Rules
@@ -62,9 +62,12 @@ class HeadCaptioner(Captioner):
         yield self.write_from(self.remember(orders), orders, decoding)
 
     def write_from(self, memory: Memory, orders: Sequence[Order], decoding: Decoding) -> list[Caption]:
-        best = best_hypotheses(self.head, memory, decoding, [self.rules(self._styled(own.steering)) for own in orders])
+        best = self.best(memory, decoding, [self.rules(self._styled(own.steering)) for own in orders])
         trace = self.head.explain(memory, padded([hypothesis.tokens for hypothesis in best], self.device)[0])
         return self.explained(best, orders, memory | trace)
+
+    def best(self, memory: Memory, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
+        return best_hypotheses(self.head, memory, decoding, rules)
 
     def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
         spelled = [[self.vocabulary.encode(word) or [UNKNOWN] for word in words] for words in sentences]
@@ -77,7 +80,7 @@ class HeadCaptioner(Captioner):
                 probability = (
                     math.exp(sum(log_probs[stop - len(own) : stop])) if log_probs and UNKNOWN not in own else None
                 )
-                words.append(evidence.on_word(Word(text, probability), stop - len(own)))
+                words.append(evidence.on_word(Word(text, probability, gap=self.vocabulary.gap), stop - len(own)))
             captions.append(Caption(tuple(words), self.name))
         return captions
 
@@ -95,9 +98,12 @@ class HeadCaptioner(Captioner):
         captions = []
         for hypothesis, order, evidence in zip(best, orders, self._evidence(orders, trace), strict=True):
             caption = self.as_caption(hypothesis, order)
-            spans = (span for _, span in word_spans(self.vocabulary, hypothesis.tokens))
-            words = tuple(evidence.on_word(word, span.start) for word, span in zip(caption.words, spans, strict=True))
-            captions.append(evidence.on_caption(replace(caption, words=words)))
+            words: list[Word] = []
+            for word, (_, span) in zip(caption.words, word_spans(self.vocabulary, hypothesis.tokens), strict=True):
+                breaks = words and hypothesis.tokens[span.start - 1] == self.vocabulary.line_break
+                gap = LINE_BREAK if breaks else self.vocabulary.gap
+                words.append(evidence.on_word(replace(word, gap=gap), span.start))
+            captions.append(evidence.on_caption(replace(caption, words=tuple(words))))
         return captions
 
     def _evidence(self, orders: Sequence[Order], trace: Trace) -> Iterator[Evidence]:

@@ -33,6 +33,8 @@ RECALLED = "recalled"
 """In the memory, the tokens of the captions that it recalled."""
 STYLE, FACTUAL = "style", "factual"
 """In the memory of a head with styles, the number of each photo's. The last is factual, as is a memory without."""
+MOST_STEPS = 22
+"""Longer captions are learned up to here, with no end."""
 _DROPOUT = 0.15
 
 
@@ -61,6 +63,7 @@ class Head(nn.Module):
     """What it needs of a photo beside the whole."""
     places: ClassVar[str | None] = None
     """The view that `ATTENTION` and `PLACE` refer to."""
+    most_steps: ClassVar[int] = MOST_STEPS
 
     def __init__(self, basis: Basis, size: Size, features: int | None = None) -> None:
         """`features` is their width, if that is not the hidden size."""
@@ -163,6 +166,12 @@ def padded(rows: Sequence[Sequence[int]], device: torch.device | str) -> tuple[T
     steps = max(1, *map(len, rows))
     tokens = torch.tensor([[*row, *[-1] * (steps - len(row))] for row in rows], device=device)
     return tokens.clamp(min=END), tokens >= 0
+
+
+def up_to_end(tokens: Tensor) -> Tensor:
+    """Which of [rows, steps] tokens are real: the first end token is."""
+    ends = tokens == END
+    return ends.cumsum(dim=1) == ends
 
 
 def for_each_row(by_photo: Tensor, rows: int) -> Tensor:

@@ -46,4 +46,4 @@ class _ByRow(dict[str, Tensor]):
         return name in self._memory
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401 (this is that method)
+        return self[name] if name in self else default

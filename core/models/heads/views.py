@@ -11,6 +11,8 @@ from core.models.heads.basis import Basis
 
 WHOLE, GRID, REGIONS, MAP = "whole", "grid", "regions", "map"
 """SigLIP's pooled vector, which every head has; its patches; those pooled in DETR's boxes; and DETR's ResNet map."""
+PATCHES = "patches"
+"""The grid, before it is averaged down."""
 MAP_REGIONS = "map_regions"
 """That map, pooled in the same boxes."""
 BOXES = "boxes"
@@ -34,6 +36,8 @@ class Viewer:
         patches, found = siglip[PATCH_ROWS], {WHOLE: self._basis.project("whole", siglip[WHOLE_ROW])}
         if GRID in self._views:
             found[GRID] = self._basis.project("cell", grid_of(patches))
+        if PATCHES in self._views:
+            found[PATCHES] = self._basis.project("cell", patches)
         if not {REGIONS, MAP_REGIONS, DETECTED}.isdisjoint(self._views):
             found[BOXES] = boxes = _boxes(detr[0][:DETR_QUERIES])
         if DETECTED in self._views:

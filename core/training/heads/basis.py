@@ -40,9 +40,8 @@ _PHOTOS_READ, _CELLS_OF_A_PHOTO, _CAPTIONS_TAGGED = 3000, 7, 10_000
 _EMBEDDING_SPREAD, _RIDGE = 0.5, 0.1
 
 
-def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -> None:
+def fit_basis(samples: Sequence[Sample], captions: Sequence[str], size: str, folder: Path, device: str) -> None:
     widths, dice = WIDTHS[size], random.Random(0)
-    captions = [caption for sample in samples for caption in sample.captions]
     uses = Counter(chain.from_iterable(map(caption_words, captions)))
     if uses.total() < 1.5 * len(captions) and not "".join(captions).isascii():
         raise DatasetError("A head learns word by word, and these captions have no spaces between their words")
@@ -52,7 +51,7 @@ def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -
     vocabulary = WordVocabulary(words)
     stream, counts = _stream(captions, vocabulary)
 
-    meanings = minilm_sentences(device)(vocabulary.words)
+    meanings = minilm_sentences(device)(vocabulary.words) if vocabulary.gap else _topics(stream, counts)
     parts = _whitened(meanings, widths.meaning), _whitened(_company(stream, counts), widths.company)
     weights = {"embeddings": _EMBEDDING_SPREAD * np.hstack(parts), "word_odds": np.log(counts / counts.sum())}
     wholes, cells = _photo_features(dice.sample(samples, min(len(samples), _PHOTOS_READ)), device)
@@ -60,7 +59,7 @@ def fit_basis(samples: Sequence[Sample], size: str, folder: Path, device: str) -
         weights[f"{kind}.mean"], weights[f"{kind}.axes"] = _principal_axes(features, width)
 
     tags = map(shipped_tagger().usual_tag, words)
-    content = [vocabulary.encode(word)[0] for word, tag in zip(words, tags, strict=True) if tag in _CONTENT]
+    content = [token for token, tag in enumerate(tags, len(RESERVED)) if tag in _CONTENT]
     templates = common_templates(dice.sample(captions, min(len(captions), _CAPTIONS_TAGGED)))
     settings = {"words": words, "concepts": content[:_CONCEPTS] or [END], "templates": templates}
     save_checkpoint(folder, BASIS, settings, {name: values.astype(np.float32) for name, values in weights.items()})
@@ -95,6 +94,14 @@ def _company(stream: np.ndarray, counts: np.ndarray) -> np.ndarray:
     pairs = sparse.coo_array((np.ones(len(stream) - 1), (stream[:-1], stream[1:])), (len(counts),) * 2).tocsr()
     sides = [side[:, :_NEIGHBOURS_COUNTED].toarray() for side in (pairs, pairs.T)]
     return np.sqrt(np.hstack(sides) / counts[:, None])
+
+
+def _topics(stream: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Which of the commonest words each word shares sentences with. It stands in for MiniLM, which has no Japanese."""
+    uses = sparse.coo_array((np.ones(len(stream)), (stream, np.cumsum(stream == END))), (len(counts), len(stream)))
+    together = (uses.tocsr() @ uses.tocsr()[:_CONCEPTS].T).toarray() + 1e-3
+    surprise = np.log(together * together.sum() / together.sum(axis=0) / together.sum(axis=1)[:, None]).clip(min=0)
+    return surprise / np.linalg.norm(surprise, axis=1, keepdims=True).clip(min=1e-6)
 
 
 def _whitened(vectors: np.ndarray, width: int) -> np.ndarray:

@@ -13,12 +13,10 @@ from core.datasets import Sample
 from core.grammar.tagger import shipped_tagger
 from core.grammar.tags import Template
 from core.metrics.cider import consensus
-from core.models.heads.head import padded
+from core.models.heads.head import MOST_STEPS, padded
 from core.models.heads.views import WHOLE
 from core.models.heads.words import END, UNKNOWN, WordVocabulary
 
-MOST_STEPS = 22
-"""Longer captions are learned up to here, with no end."""
 _LEAST_ODDS = 0.02
 _NO_WORD = "zq"  # which the tagger has to guess at
 
@@ -44,6 +42,10 @@ class Example(NamedTuple):
 
     def length(self) -> int:
         return max(map(len, self.captions))
+
+
+class Photo(NamedTuple):
+    photo: int
 
 
 class StyledExample(NamedTuple):
@@ -72,11 +74,15 @@ class Material:
 
     @cached_property
     def labelled(self) -> list[Example]:
-        odds = consensus([own.captions for own in self.samples])
+        captions = {photo: own.captions for photo, own in enumerate(self.samples) if own.captions}
         return [
-            Example(photo, [*map(self.vocabulary.encode, own.captions)], (odds[photo] + _LEAST_ODDS).tolist())
-            for photo, own in enumerate(self.samples)
+            Example(photo, [*map(self.vocabulary.encode, own)], (odds + _LEAST_ODDS).tolist())
+            for (photo, own), odds in zip(captions.items(), consensus([*captions.values()]), strict=True)
         ]
+
+    @cached_property
+    def unpaired(self) -> list[Photo]:
+        return [Photo(photo) for photo, own in enumerate(self.samples) if not own.captions]
 
     def views_of(self, batch: Sequence[Pictured]) -> np.ndarray:
         return self.views[[example.photo for example in batch]]
@@ -116,8 +122,21 @@ def one_of[Item](items: Sequence[Item]) -> Item:
     return items[int(torch.randint(len(items), ()))]
 
 
-def ended(caption: Sequence[int]) -> list[int]:
-    return [*caption, END][:MOST_STEPS]
+def several_of[Item](items: Sequence[Item], count: int) -> list[Item]:
+    return [items[number] for number in torch.randint(len(items), (count,)).tolist()]
+
+
+def writable(texts: Sequence[list[int]]) -> Sequence[list[int]]:
+    """Those without the unknown word, if any. No head writes it, so a critic could tell real texts by it."""
+    return [text for text in texts if UNKNOWN not in text] or texts
+
+
+def ended(caption: Sequence[int], steps: int = MOST_STEPS) -> list[int]:
+    return [*caption, END][:steps]
+
+
+def padded_texts(texts: Sequence[Sequence[int]], device: torch.device, steps: int = MOST_STEPS) -> Tensor:
+    return padded([ended(text, steps) for text in texts], device)[0]
 
 
 def padded_in_style(batch: Sequence[InStyle], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
@@ -127,11 +146,13 @@ def padded_in_style(batch: Sequence[InStyle], device: torch.device) -> tuple[Ten
     )
 
 
-def padded_captions(batch: Sequence[Example], device: torch.device, each: int = 3) -> tuple[Tensor, Tensor]:
+def padded_captions(
+    batch: Sequence[Example], device: torch.device, each: int = 3, steps: int = MOST_STEPS
+) -> tuple[Tensor, Tensor]:
     """Up to `each` captions of a photo. One with too few gets empty rows."""
     each = min(each, max(len(example.captions) for example in batch))
     rows: list[list[int]] = []
     for example in batch:
         drawn = torch.multinomial(torch.tensor(example.odds), min(each, len(example.odds))).tolist()
-        rows += [ended(example.captions[number]) for number in drawn] + [[]] * (each - len(drawn))
+        rows += [ended(example.captions[number], steps) for number in drawn] + [[]] * (each - len(drawn))
     return padded(rows, device)

@@ -1,13 +1,14 @@
 """The objectives that most heads learn by."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import batched
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at
+from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at, up_to_end
 from core.models.heads.parts import ConceptDetector
 from core.training.heads.material import (
     Example,
@@ -31,6 +32,8 @@ class Classroom:
     reward: Reward
     """What self-critical training earns, and what early stopping goes by."""
     styled: Sequence[StyledExample] = ()
+    texts: Sequence[list[int]] = ()
+    prose: Sequence[list[int]] = ()
 
 
 class HeadObjective(Objective):
@@ -49,7 +52,7 @@ class HeadObjective(Objective):
 
     def read(self, batch: Sequence[Example]) -> tuple[Memory, Tensor, Tensor]:
         """The photos' memory, their captions' tokens, and which of those are real."""
-        return self.remember(batch), *padded_captions(batch, self.head.device)
+        return self.remember(batch), *padded_captions(batch, self.head.device, steps=self.head.most_steps)
 
     def losses(self, trace: Trace, tokens: Tensor, real: Tensor) -> dict[str, Tensor]:
         """Cross-entropy and the head's own penalties, for each word."""
@@ -57,6 +60,10 @@ class HeadObjective(Objective):
         lesson = Lesson(trace, real, errors.new_zeros(real.shape).masked_scatter(real, -errors))
         terms = {"words": errors.sum(), **self.head.penalties(lesson)}
         return {name: total / len(errors) for name, total in terms.items()}
+
+    def text_losses(self, memory: Memory, tokens: Tensor) -> dict[str, Tensor]:
+        """The same, for rows that are padded with the end token."""
+        return self.losses(self.head.unroll(memory, tokens), tokens, up_to_end(tokens))
 
     def dev_score(self) -> float | None:
         if (dev := self.room.dev) is None:
@@ -82,6 +89,11 @@ class SideLesson(HeadObjective):
     def read_styled(self, batch: Sequence[StyledExample]) -> tuple[Memory, Tensor, Tensor]:
         styles, tokens, real = padded_in_style(batch, self.head.device)
         return self.remember(batch) | {STYLE: styles}, tokens, real
+
+
+def classified(odds: Mapping[int, Tensor]) -> Tensor:
+    """A critic's cross-entropy, from its odds for the cases of each class."""
+    return torch.stack([-own.log_softmax(dim=1)[:, kind].mean() for kind, own in odds.items()]).mean()
 
 
 class DetectConcepts(Objective):

@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.datasets import Sample
-from core.models.heads.head import Head, Memory, at
+from core.models.heads.head import Head, Memory, at, up_to_end
 from core.models.heads.parts import by_photo
-from core.models.heads.words import END
-from core.training.heads.material import MOST_STEPS, Example
+from core.training.heads.material import Pictured
 from core.training.heads.objectives import HeadObjective
 from core.training.heads.sampling import tempered, write_freely
 
@@ -26,7 +25,7 @@ class SelfCritical(HeadObjective):
 
     temperature: float = SAMPLING_TEMPERATURE
 
-    def forward(self, batch: Sequence[Example]) -> dict[str, Tensor]:
+    def forward(self, batch: Sequence[Pictured]) -> dict[str, Tensor]:
         self.head.eval()  # dropout would be more noise
         memory = self.remember(batch)
         with torch.no_grad():
@@ -39,7 +38,8 @@ class SelfCritical(HeadObjective):
         baselines = self.baselines(memory, len(samples))
         drawn = write_freely(self.head, memory, SAMPLES_OF_A_PHOTO * len(samples), self.temperature)
         both = [
-            by_photo(functional.pad(own, (0, MOST_STEPS - own.shape[1])), len(samples)) for own in (drawn, *baselines)
+            by_photo(functional.pad(own, (0, self.head.most_steps - own.shape[1])), len(samples))
+            for own in (drawn, *baselines)
         ]
         own, theirs = np.hsplit(
             self.earned(memory, torch.cat(both, dim=1).flatten(0, 1), samples), [SAMPLES_OF_A_PHOTO]
@@ -70,9 +70,12 @@ class GroupCritical(SelfCritical):
 
 
 def caption_log_probs(head: Head, memory: Memory, tokens: Tensor, temperature: float) -> Tensor:
-    """Of each row, up to its end."""
-    ends = tokens == END
-    real = ends.cumsum(dim=1) == ends
+    return word_log_probs(head, memory, tokens, temperature).sum(dim=1)
+
+
+def word_log_probs(head: Head, memory: Memory, tokens: Tensor, temperature: float) -> Tensor:
+    """[rows, steps], and 0 after a row's end."""
+    real = up_to_end(tokens)
     log_probs = tempered(head.writable_log_probs(at(head.unroll(memory, tokens), real)), temperature)
     chosen = -functional.nll_loss(log_probs, tokens[real], reduction="none")
-    return chosen.new_zeros(real.shape).masked_scatter(real, chosen).sum(dim=1)
+    return chosen.new_zeros(real.shape).masked_scatter(real, chosen)

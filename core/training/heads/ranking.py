@@ -1,4 +1,4 @@
-"""Discriminative supervision (Yang et al., 2016): a photo's words are to outrank all others."""
+"""Losses that rank: a photo's words over all others (Yang et al., 2016), and true pairs over false ones."""
 
 from collections.abc import Sequence
 
@@ -30,6 +30,12 @@ def pairwise_hinge(scores: Tensor, used: Tensor) -> Tensor:
     sums = functional.multilabel_margin_loss(scores.float(), words.masked_fill(ones_first == 0, -1), reduction="none")
     pairs = used.sum(dim=1) * (1 - used).sum(dim=1)
     return (sums * used.shape[1] / pairs.clamp(min=1)).mean()
+
+
+def two_way_hinge(scores: Tensor, margin: float) -> Tensor:
+    """[photos, texts], with the true pairs on the diagonal. Each is to beat its row and its column by `margin`."""
+    hinges = (margin + scores - scores.diag()).relu() + (margin + scores - scores.diag()[:, None]).relu()
+    return (hinges.sum() - hinges.trace()) / len(scores)
 
 
 RANKED_CAPTIONS = CAPTIONS._replace(objective=RankWords)

@@ -9,9 +9,9 @@ import torch
 from core.caption import Caption
 from core.checkpoints import save_checkpoint
 from core.datasets import Sample, read_dataset
-from core.datasets.files import read_lines
 from core.datasets.selection import mentions_people, training_styles
 from core.datasets.styled import StyledCaption
+from core.datasets.texts import read_corpus
 from core.encoders.cache import CachedFeatures
 from core.encoders.photos import smolvlm_vision
 from core.grammar.templates import common_templates
@@ -61,7 +61,7 @@ and on the photo; grounding is no part of the reward."""
 def train_studio(job: TrainingJob) -> None:
     job.accept_only("text", "styled", "reward")
     samples = job.samples
-    unpaired = [StyledCaption("", line) for line in read_lines(job.text)] if job.text else []
+    unpaired = [StyledCaption("", line) for line in read_corpus(job.text)]
     plain = [caption for sample in samples for caption in sample.captions] + [row.caption for row in unpaired]
     styled = marked_captions(training_styles(job.styled, job.data), plain)
     dev = job.dev_samples

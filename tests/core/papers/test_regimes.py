@@ -9,12 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from core.datasets import Sample
-from core.models.heads.head import FEATURES
+from core.models.heads.head import FEATURES, MOST_STEPS
 from core.models.heads.words import UNKNOWN
 from core.papers.professor_forcing import ProfessorForcing
 from core.papers.scheduled_sampling import ScheduledSampling, true_share
 from core.training.heads import policy
-from core.training.heads.material import MOST_STEPS, Material
+from core.training.heads.material import Material
 from core.training.heads.objectives import CrossEntropy
 from core.training.heads.policy import SelfCritical
 from core.training.heads.sampling import draw

@@ -5,21 +5,23 @@ import tempfile
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
 from core import Steering
-from core.box import Box
+from core.box import Box, Region
 from core.checkpoints import Checkpoint
 from core.datasets import Sample
 from core.datasets.lexicon import Lexicon
 from core.datasets.styled import StyledCaption
-from core.images.boxes import cell_boxes
+from core.images.boxes import cell_boxes, coverage
 from core.models.catalogue import catalogue
 from core.models.heads.basis import Basis
 from core.models.heads.head import Size, at
-from core.models.heads.words import END
+from core.models.heads.words import END, LINE_BREAK
+from core.models.order import Order
 from core.training.heads.material import Material
 from core.training.heads.objectives import Classroom
 from core.training.heads.paper import Survey
@@ -40,6 +42,7 @@ _LEXICON = Lexicon({animal: animal for animal in ANIMALS})
 _RECORD = [
     ("whole", "f2", (WIDTH,)),
     ("grid", "f2", (49, WIDTH)),
+    ("patches", "f2", (196, WIDTH)),
     ("regions", "f2", (REGIONS, WIDTH)),
     ("boxes", "f2", (REGIONS, 4)),
     ("map", "f2", (64, 256)),
@@ -48,18 +51,18 @@ _RECORD = [
 ]
 
 
-def _basis():
-    tokens = len(WORDS) + 2
+def _basis(words):
+    tokens = len(words) + 2
     weights = {
         "embeddings": np.random.default_rng(0).normal(size=(tokens, WIDTH)).astype("f4"),
         "word_odds": np.full(tokens, -np.log(tokens), "f4"),
         **dict.fromkeys(("whole.axes", "cell.axes"), np.eye(WIDTH)),
     }
-    settings = {"words": WORDS, "templates": [], "concepts": list(range(2, 9))}
+    settings = {"words": words, "templates": [], "concepts": list(range(2, 9))}
     return Basis(Checkpoint(Path(), "basis", settings, weights, ""))
 
 
-BASIS = _basis()
+BASIS, VERSE = _basis(WORDS), _basis((*WORDS, LINE_BREAK))
 
 
 def token(word):
@@ -74,9 +77,15 @@ def photo(animal="dog", ground="grass", place=0, whole_shows=True, seed=0):
     record["whole"] += _LOOKS[ground] + _LOOKS[animal] * whole_shows
     record["grid"][place] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
     record["regions"][place % REGIONS] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
+    record["patches"] = 0.3 * dice.normal(size=(196, WIDTH))
+    record["patches"][coverage(np.array([box_at(place)]), 14)[0] > 0] += _LOOKS[animal] + 2 * np.eye(WIDTH)[-1]
     record["boxes"] = cell_boxes(3)[:REGIONS]
-    record["detected"][place % REGIONS] = CLASSES[animal], 0.9
+    record["detected"][place % REGIONS] = CLASSES[animal], 0.95
     return record
+
+
+def box_at(place):
+    return Box(*cell_boxes(3)[place % REGIONS].tolist())
 
 
 def material(count, whole_shows=True, seed=0):
@@ -85,8 +94,8 @@ def material(count, whole_shows=True, seed=0):
         animal, ground = dice.choice(ANIMALS), dice.choice(GROUNDS)
         views.append(photo(animal, ground, place := dice.integers(49), whole_shows, dice.integers(2**32)))
         captions = f"a {animal} runs on the {ground}", f"the {animal} is on the {ground}"
-        boxes = {animal: [Box(*cell_boxes(3)[place % REGIONS])]}
-        samples.append(Sample(number, Path(f"{number}.jpg"), captions, boxes, _LEXICON, fully_boxed=True))
+        boxes, regions = {animal: [box_at(place)]}, (Region(box_at(place), f"a {animal}"),)
+        samples.append(Sample(number, Path(f"{number}.jpg"), captions, boxes, _LEXICON, regions, fully_boxed=True))
     return Material(samples, np.stack(views), BASIS.vocabulary)
 
 
@@ -94,7 +103,32 @@ def material(count, whole_shows=True, seed=0):
 def room(whole_shows=True):
     training = material(256, whole_shows)
     styled = styled_examples(styled_captions(training), [*MOODS], training)
-    return Classroom(training, None, metric_reward("cider", training.samples, "cpu"), styled)
+    texts = [example.captions[1] for example in training.examples]
+    return Classroom(training, None, metric_reward("cider", training.samples, "cpu"), styled, texts)
+
+
+def without_captions(classroom, first=0):
+    """From the `first` photo on."""
+    samples = classroom.training.samples
+    unpaired = [Sample(own.id, own.photo, ()) for own in samples[first:]]
+    return replace(classroom, training=replace(classroom.training, samples=[*samples[:first], *unpaired]))
+
+
+def in_verse(classroom):
+    """Each caption becomes a poem, in which the animal comes first. The captions themselves are the prose."""
+    said = [own.captions[0].split() for own in classroom.training.samples]
+    poems = [f"happy {words[ANIMAL_STEP]}\nsad {words[GROUND_STEP]}\nand runs" for words in said]
+    samples = [replace(own, captions=(poem,)) for own, poem in zip(classroom.training.samples, poems, strict=True)]
+    training = replace(classroom.training, samples=samples, vocabulary=VERSE.vocabulary)
+    return replace(classroom, training=training, texts=[*map(VERSE.vocabulary.encode, poems)], prose=classroom.texts)
+
+
+def suited(name, classroom):
+    """As the paper's own sources would have it."""
+    if name == "poetry":
+        return in_verse(classroom)
+    unpaired_from = {"show-adapt-tell": len(classroom.training.samples) // 2, "unsupervised": 0}
+    return without_captions(classroom, unpaired_from[name]) if name in unpaired_from else classroom
 
 
 def styled_captions(training):
@@ -111,8 +145,8 @@ def paper(name):
 
 @cache
 def basis(name):
-    training = room().training
-    return BASIS.with_facts(paper(name).facts(Survey(training, styled_captions(training), False)))
+    survey = Survey(suited(name, room()).training, styled_captions(room().training), False)
+    return (VERSE if name == "poetry" else BASIS).with_facts(paper(name).facts(survey))
 
 
 def untrained(name, size=SIZE):
@@ -120,10 +154,10 @@ def untrained(name, size=SIZE):
     return paper(name).head(basis(name), size).eval()
 
 
-def teach(head, stages, classroom, epochs=8):
+def teach(head, stages, classroom, epochs=8, rate=0.015):
     with tempfile.TemporaryDirectory() as folder:
         for stage in stages:
-            schedule = replace(stage.schedule, epochs=epochs, batch_size=16, learning_rate=0.015, fewest_steps=0)
+            schedule = replace(stage.schedule, epochs=epochs, batch_size=16, learning_rate=rate, fewest_steps=0)
             job = TrainingJob("world", (), Path(folder), device="cpu")
             fit(stage.objective(head, classroom), stage.examples(classroom), schedule, job)
             head.requires_grad_()
@@ -132,7 +166,19 @@ def teach(head, stages, classroom, epochs=8):
 
 @cache
 def trained(name, whole_shows=True):
-    return teach(untrained(name), paper(name).stages, room(whole_shows))
+    return teach(untrained(name), paper(name).stages, suited(name, room(whole_shows)))
+
+
+def captioner(name, head):
+    """Takes `order`s of this world's photos."""
+    weights = {key: values.numpy() for key, values in head.state_dict().items()}
+    checkpoint, entry = Checkpoint(Path(), name, {"size": SIZE._asdict()}, weights, ""), catalogue()[name]
+    with patch("core.models.heads.captioner.basis_of", lambda _: basis(name)):
+        return pkgutil.resolve_name(entry.captioner)(name, entry, checkpoint, "cpu")
+
+
+def order(record, **controls):
+    return Order(record, Steering(**controls))
 
 
 def look(head, *photos):
