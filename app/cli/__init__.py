@@ -12,13 +12,14 @@ from app.cli.critique import critique
 from app.cli.leaderboard import leaderboard
 from app.cli.messages import say
 from app.cli.models import models
+from app.cli.retrain import retrain
 from app.cli.score import diversity, score
 from app.cli.serve import serve
 from app.cli.study import study
 from app.cli.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (serve, caption, score, diversity, models, leaderboard, train):
+for command in (serve, caption, score, diversity, models, leaderboard, train, retrain):
     cli.command()(command)
 cli.add_typer(study, name="study")
 cli.add_typer(critique, name="critique")
