@@ -19,8 +19,8 @@ def cell_boxes(cells: int) -> np.ndarray:
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """[first, second]: intersection over union."""
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared = sides.clip(min=0).prod(axis=-1)
+    starts, stops = np.maximum(first[:, None, :2], second[:, :2]), np.minimum(first[:, None, 2:], second[:, 2:])
+    shared = (stops - starts).clip(min=0).prod(axis=-1)
     return shared / (_areas(first)[:, None] + _areas(second) - shared).clip(min=1e-12)
 
 

@@ -18,12 +18,12 @@ class Scores:
 
     @staticmethod
     def averaged(values: np.ndarray) -> Scores:
-        return Scores(np.stack([values, np.ones(len(values))], axis=1), lambda sums: sums[..., 0] / sums[..., 1])
+        return Scores.pooled(np.stack([values, np.ones(len(values))], axis=1))
 
     @staticmethod
     def pooled(parts_and_wholes: np.ndarray) -> Scores:
         """One count as a share of another. Of nothing, it is 0."""
-        return Scores(parts_and_wholes, lambda sums: sums[..., 0] / np.maximum(sums[..., 1], 1))
+        return Scores(parts_and_wholes, _share)
 
     @property
     def overall(self) -> float:
@@ -35,6 +35,12 @@ class Scores:
 
     def estimate(self) -> Estimate:
         return Estimate.resampled(self.overall, resample([self])[0], len(self.statistics))
+
+
+def _share(sums: np.ndarray) -> np.ndarray:
+    parts: np.ndarray = sums[..., 0]
+    wholes: np.ndarray = sums[..., 1]
+    return parts / wholes.clip(min=1)
 
 
 def resample(paired: Sequence[Scores]) -> np.ndarray:

@@ -37,11 +37,12 @@ def check_photos(count: int) -> None:
 
 def compare(measure: str, agreement: Agreement, values: Mapping[str, np.ndarray], photos: np.ndarray) -> Outcome:
     """A NaN is a case that a metric has no value for. A gain has to hold in nine resamples of ten."""
-    figures, draws = {}, {}
+    figures: dict[str, Estimate] = {}
+    draws: dict[str, np.ndarray] = {}
     for name, own in values.items():
         known = ~np.isnan(own)
         if np.isfinite(overall := agreement(own, np.flatnonzero(known))):
             draws[name] = np.array([agreement(own, rows[known[rows]]) for rows in resampled_rows(photos)])
             figures[name] = Estimate.resampled(overall, draws[name], int(known.sum()))
-    gained = BEFORE in draws and AFTER in draws and np.mean(draws[AFTER] > draws[BEFORE]) >= _SURE
-    return Outcome(measure, figures, bool(gained))
+    wins = draws[AFTER] > draws[BEFORE] if BEFORE in draws and AFTER in draws else np.zeros(1, bool)
+    return Outcome(measure, figures, float(wins.mean()) >= _SURE)

@@ -105,7 +105,7 @@ def test_visual_genomes_regions_and_paragraphs(tmp_path):
     }
     write(tmp_path, files | {"train_split.json": [2], "val_split.json": [], "VG_100K_2/2.jpg": ""})
     (sample,) = read_dataset(tmp_path / "region_descriptions.json", "dev")
-    assert sample.regions == ((Box(0.25, 0, 0.75, 0.5), "a red ball"),)
+    assert sample.regions == ((Box(0.25, 0, 0.75, 0.5), "a red ball", 1),)
     assert summary(tmp_path / "paragraphs_v1.json", "train", tmp_path) == [("VG_100K_2/2.jpg", "A ball. It is red.")]
     assert read_dataset(tmp_path / "paragraphs_v1.json", "dev") == []
 

@@ -26,7 +26,7 @@ from core.images.boxes import coverage, distinct_boxes
 from core.models.catalogue import ModelEntry, catalogue, head_names
 from core.models.heads.basis import _shared_basis
 from core.models.heads.evidence import Evidence
-from core.models.heads.head import ATTENTION, PLACE, at
+from core.models.heads.head import ATTENTION, PLACE, Size, at
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.words import WordVocabulary
 from core.models.registry import own_folder
@@ -132,14 +132,15 @@ def test_the_search_steps_as_training_does_whatever_the_companions(name):
 
 
 @pytest.mark.parametrize("name", HEADS)
-@pytest.mark.parametrize("mixed", [False, True], ids=["the paper's size", "mixed precision"])
+@pytest.mark.parametrize("mixed", [False, True], ids=["the paper's proportions", "mixed precision"])
 def test_each_stage_takes_a_step(name, mixed, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_native_bfloat16", lambda device: mixed)
     monkeypatch.setattr(loop._Trainer, "save", lambda *_: None)
     paper, training = world.paper(name), world.material(2 + 2 * (name == "show-adapt-tell"))
     texts = [own.captions[0] for own in training.examples]
     room = world.suited(name, replace(world.room(), training=training, styled=world.room().styled[:2], texts=texts))
-    head = world.untrained(name, world.SIZE if mixed else paper.paper_size._replace(depth=2))
+    sixteenth = Size(*(max(4, own // 16) for own in paper.paper_size[:3]), depth=2)
+    head = world.untrained(name, world.SIZE if mixed else sixteenth)
     assert paper.paper_size.hidden > paper.small_size.hidden
     for stage in paper.stages:
         before = torch.nn.utils.parameters_to_vector(head.parameters()).detach()

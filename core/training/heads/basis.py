@@ -93,7 +93,8 @@ def _company(stream: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """How often each word follows and precedes the commonest ones. MiniLM hardly tells "run" from "runs"."""
     pairs = sparse.coo_array((np.ones(len(stream) - 1), (stream[:-1], stream[1:])), (len(counts),) * 2).tocsr()
     sides = [side[:, :_NEIGHBOURS_COUNTED].toarray() for side in (pairs, pairs.T)]
-    return np.sqrt(np.hstack(sides) / counts[:, None])
+    shares: np.ndarray = np.hstack(sides) / counts[:, None]
+    return np.sqrt(shares)
 
 
 def _topics(stream: np.ndarray, counts: np.ndarray) -> np.ndarray:
