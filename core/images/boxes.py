@@ -3,7 +3,7 @@
 import numpy as np
 
 SAME_BOX = 0.7
-_SMALLEST_SIDE = 0.02
+SMALLEST_SIDE = 0.02
 
 
 def corners(middles_and_sizes: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def distinct_boxes(boxes: np.ndarray) -> np.ndarray:
 
 def unsuppressed(boxes: np.ndarray, most_overlap: float = SAME_BOX) -> np.ndarray:
     """Non-maximum suppression, for boxes that come best first: which of them stay."""
-    kept = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= _SMALLEST_SIDE
+    kept = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= SMALLEST_SIDE
     for box, repeats in enumerate(np.triu(overlaps(boxes, boxes) > most_overlap, 1)):
         if kept[box]:
             kept &= ~repeats

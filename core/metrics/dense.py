@@ -57,7 +57,8 @@ def mean_ap(found: Regions, truths: Regions, by_phrase: bool = True) -> Estimate
 
     def weighted(times: np.ndarray) -> float:
         right, tried = (hits * times[photos]).cumsum(axis=1), times[photos].cumsum().clip(min=1)
-        return float(np.mean([_average_precision(own / tried, own / (times @ [*map(len, merged)])) for own in right]))
+        wanted = times @ [*map(len, merged)]
+        return float(np.mean([_average_precision(own / tried, own / wanted) for own in right]))
 
     draws = np.random.default_rng(0).multinomial(len(found), [1 / len(found)] * len(found), _RESAMPLES)
     return Estimate.resampled(weighted(np.ones(len(found))), np.array([*map(weighted, draws)]), len(found))

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.errors import DatasetError
-from core.images.boxes import corners, overlaps
+from core.images.boxes import SMALLEST_SIDE, corners, overlaps
 from core.models.heads.coded import CODE
 from core.models.heads.head import Size
 from core.papers.densecap import ANCHOR_SIZES, CROP, DenseCap, centred, moved, offsets_to
@@ -23,7 +23,7 @@ from core.training.heads.sources import Sources
 from core.training.job import TrainingJob
 
 SAMPLED, POSITIVE, NEGATIVE, BOX_WEIGHT = 32, 0.7, 0.3, 1.0
-_SMALLEST_SIDE, _OFFSET_SCALE = 0.02, 0.1
+_OFFSET_SCALE = 0.1
 
 
 class Described(NamedTuple):
@@ -45,7 +45,7 @@ def described(room: Classroom) -> list[Described]:
     for photo, sample in enumerate(room.training.samples):
         phrases = defaultdict(list)
         for box, phrase, _ in sample.regions:
-            if min(box.right - box.left, box.bottom - box.top) >= _SMALLEST_SIDE:
+            if min(box.right - box.left, box.bottom - box.top) >= SMALLEST_SIDE:
                 phrases[box].append(room.training.vocabulary.encode(phrase))
         if phrases:
             examples.append(Described(photo, np.array([*phrases], np.float32), [*phrases.values()]))

@@ -10,7 +10,7 @@ import torch
 from core.box import Box, Region
 from core.caption import Caption, Word
 from core.controls import Decoding, Steering
-from core.images.boxes import corners, unsuppressed
+from core.images.boxes import SAME_BOX, corners, unsuppressed
 from core.metrics.dense import dense_figures
 from core.metrics.report import REPORTED_DECODING
 from core.models.heads.captioner import HeadCaptioner
@@ -47,7 +47,7 @@ class DenseCaptioner(HeadCaptioner):
         """One photo's boxes, their chances and their codes."""
         offsets, odds = self.head.propose(memory)
         proposed = moved(self.head.anchors, offsets[0])[odds[0].topk(_CANDIDATES).indices]
-        proposed = proposed[_kept(proposed, 0.7)[:_PROPOSALS]]
+        proposed = proposed[_kept(proposed, SAME_BOX)[:_PROPOSALS]]
         codes, offsets, odds = (own[0] for own in self.head.recognise(memory, proposed[None]))
         surest, refined = odds.argsort(descending=True, stable=True), moved(proposed, offsets)
         kept = surest[_kept(refined[surest], _MOST_OVERLAP)[:most]]

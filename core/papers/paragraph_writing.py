@@ -1,6 +1,5 @@
 """How `paragraph` searches: a sentence at a time, for as long as the stop head says."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,14 +8,14 @@ import numpy as np
 
 from core.caption import Caption, Word
 from core.controls import Decoding, Steering
-from core.models.heads.captioner import HeadCaptioner
+from core.models.heads.captioner import HeadCaptioner, searched
 from core.models.heads.head import Memory
 from core.models.heads.rescoring import Rescored
 from core.models.heads.stepper import HeadStepper
 from core.models.heads.words import END
 from core.models.order import Order
 from core.papers.paragraph import TOPIC, Paragraph
-from core.search import Hypothesis, search
+from core.search import Hypothesis
 
 
 class ParagraphCaptioner(HeadCaptioner):
@@ -33,7 +32,7 @@ class ParagraphCaptioner(HeadCaptioner):
             said = [_said(written[row], decoding) for row in rows]
             stepper = Rescored(HeadStepper(self.head, {TOPIC: topics[rows, place]}), partial(_unsaid, said))
             own = replace(decoding, seed=(decoding.seed + place) % 2**63)
-            for row, best in zip(rows, deque(search(stepper, own, [*map(self.rules, ways)]), 1)[0], strict=True):
+            for row, best in zip(rows, searched(stepper, own, [*map(self.rules, ways)]), strict=True):
                 written[row].append(best)
             if not (rows := [row for row in rows if stops[row, place] <= 0]):
                 break

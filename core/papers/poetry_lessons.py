@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from core.datasets import Sample
 from core.errors import DatasetError
 from core.metrics.report import DISTINCT, distinct_figure
-from core.models.heads.critics import GENERATED, PAIRED, UNPAIRED
+from core.models.heads.critics import GENERATED
 from core.models.heads.head import Memory, Size, for_each_row
 from core.models.heads.views import WHOLE
 from core.models.heads.words import LINE_BREAK, UNKNOWN
@@ -20,7 +20,7 @@ from core.papers.poetry import DISORDERED, POETIC, PROSAIC, RELEVANCE_WEIGHT, Po
 from core.papers.poetry_pairs import LINES, poems_and_photos
 from core.training.heads.figures import Figures, dev_captions
 from core.training.heads.material import Example, Material, Photo, one_of, padded_texts, several_of
-from core.training.heads.objectives import Classroom, SideLesson, classified
+from core.training.heads.objectives import Classroom, SideLesson, classified, pairing_loss
 from core.training.heads.paper import CONTEST, MATCHING, TEXTS, Facts, Paper, Stage, Survey, texts
 from core.training.heads.policy import GroupCritical
 from core.training.heads.ranking import two_way_hinge
@@ -80,12 +80,10 @@ class Discriminate(WritePoems):
         written = write_freely(head, memory, len(batch), TEMPERATURE)
         poems = [[token for token in poem if token != UNKNOWN] for poem in batch]
         real, prose = self.padded(poems), several_of(self.room.prose, len(batch))
-        pairings = {PAIRED: real, UNPAIRED: real.roll(1, 0), GENERATED: written}
         styles = {POETIC: real, GENERATED: written, DISORDERED: self.padded(self.disordered(poems))}
         styles[PROSAIC] = self.padded([*map(self.set_in_lines, prose, poems, strict=True)])
-        head.pair_critic.train()
         return {
-            "pairs": classified({kind: head.pair_critic(memory[WHOLE], own) for kind, own in pairings.items()}),
+            "pairs": pairing_loss(head.pair_critic, memory[WHOLE], real, written),
             "styles": classified({kind: head.style_critic(own) for kind, own in styles.items()}),
         }
 

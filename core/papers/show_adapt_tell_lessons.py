@@ -10,12 +10,12 @@ from core.datasets import read_dataset
 from core.datasets.selection import training_samples
 from core.datasets.texts import read_corpus
 from core.errors import DatasetError
-from core.models.heads.critics import GENERATED, PAIRED, UNPAIRED
+from core.models.heads.critics import GENERATED
 from core.models.heads.head import Memory, Size, at, up_to_end
 from core.models.heads.views import WHOLE
 from core.papers.show_adapt_tell import CLOSE, SOURCE, TARGET, ShowAdaptTell
 from core.training.heads.material import Photo, one_of, padded_texts, several_of, writable
-from core.training.heads.objectives import Classroom, SideLesson, classified
+from core.training.heads.objectives import Classroom, SideLesson, classified, pairing_loss
 from core.training.heads.paper import CAPTIONS, CONTEST, MATCHING, Paper, Stage, unpaired
 from core.training.heads.policy import word_log_probs
 from core.training.heads.sampling import FREE, write_freely
@@ -58,15 +58,10 @@ class Criticise(SideLesson):
         memory, source = self.source_pairs(rows)
         target = padded_texts(several_of(self._sentences, rows), head.device)
         domains = {SOURCE: source, TARGET: target, GENERATED: written}
-        pairings = {
-            PAIRED: source,
-            UNPAIRED: source.roll(1, 0),
-            GENERATED: write_freely(head, memory, rows, TEMPERATURE),
-        }
-        head.pair_critic.train()
+        for_source = write_freely(head, memory, rows, TEMPERATURE)
         return {
             "domain": classified({kind: head.domain_critic(own) for kind, own in domains.items()}),
-            "pairs": classified({kind: head.pair_critic(memory[WHOLE], own) for kind, own in pairings.items()}),
+            "pairs": pairing_loss(head.pair_critic, memory[WHOLE], source, for_source),
         }
 
 

@@ -20,7 +20,7 @@ from core.sight.detector import coco_classes
 from core.training.heads.material import padded_texts, several_of
 from core.training.heads.objectives import Classroom, SideLesson
 from core.training.heads.paper import Facts, Survey
-from core.training.heads.policy import GroupCritical, caption_log_probs
+from core.training.heads.policy import GroupCritical
 from core.training.rewards import CIDER, metric_reward
 
 PEERS, AGREEMENT_WEIGHT = 12, 0.25
@@ -80,11 +80,10 @@ class Agree(Draft):
         self.critical = GroupCritical(head.drafter, replace(room, reward=reward))
 
     def forward(self, batch: Sequence[list[int]]) -> dict[str, Tensor]:
-        drafter, memory = self.head.drafter.eval(), self.told(batch)
+        self.head.drafter.eval()
+        memory = self.told(batch)
         peers = [_as_references(several_of(self._peers[self._concepts(own)], PEERS)) for own in batch]
-        tokens, advantages = self.critical.attempts(memory, peers)
-        log_probs = caption_log_probs(drafter, memory, tokens, self.critical.temperature)
-        policy = -(log_probs.new_tensor(advantages).flatten() * log_probs).mean()
+        policy = self.critical.policy_loss(memory, peers)
         return super().forward(batch) | {"policy": AGREEMENT_WEIGHT * policy}
 
     def _concepts(self, tokens: list[int]) -> frozenset[int]:

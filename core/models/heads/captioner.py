@@ -122,4 +122,9 @@ def head_weights(checkpoint: Checkpoint) -> dict[str, Tensor]:
 
 
 def best_hypotheses(head: Head, memory: Memory, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
-    return deque(search(HeadStepper(head, memory), decoding, rules), maxlen=1)[0]
+    return searched(HeadStepper(head, memory), decoding, rules)
+
+
+def searched(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
+    """The result, without the drafts."""
+    return deque(search(stepper, decoding, rules), maxlen=1)[0]

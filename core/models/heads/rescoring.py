@@ -1,6 +1,5 @@
 """Search by more than the head's own probabilities."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,10 +9,10 @@ import torch
 from torch import Tensor
 
 from core.controls import Decoding
-from core.models.heads.captioner import HeadCaptioner
+from core.models.heads.captioner import HeadCaptioner, searched
 from core.models.heads.head import Memory, at, padded
 from core.models.heads.stepper import HeadStepper
-from core.search import Hypothesis, Step, Stepper, search
+from core.search import Hypothesis, Step, Stepper
 from core.search.rules import Rules
 
 type Rescore = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -43,7 +42,7 @@ class RescoringCaptioner(HeadCaptioner):
 
     def best(self, memory: Memory, decoding: Decoding, rules: Sequence[Rules]) -> list[Hypothesis]:
         stepper = Rescored(HeadStepper(self.head, memory), partial(self._rescore_arrays, memory))
-        best = deque(search(stepper, decoding, rules), maxlen=1)[0]
+        best = searched(stepper, decoding, rules)
         tokens = padded([own.tokens for own in best], self.device)[0]
         trace = self.head.unroll(memory, tokens)
         led = (self.led_log_probs(at(trace, row), tokens[row]) or () for row in range(len(best)))

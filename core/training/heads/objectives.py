@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from core.models.heads.critics import GENERATED, PAIRED, UNPAIRED, PairCritic
 from core.models.heads.head import STYLE, Head, Lesson, Memory, Trace, at, up_to_end
 from core.models.heads.parts import ConceptDetector
 from core.training.heads.material import (
@@ -94,6 +95,13 @@ class SideLesson(HeadObjective):
 def classified(odds: Mapping[int, Tensor]) -> Tensor:
     """A critic's cross-entropy, from its odds for the cases of each class."""
     return torch.stack([-own.log_softmax(dim=1)[:, kind].mean() for kind, own in odds.items()]).mean()
+
+
+def pairing_loss(critic: PairCritic, whole: Tensor, real: Tensor, written: Tensor) -> Tensor:
+    """Each photo with its own text, with its neighbour's, and with one that was written for it."""
+    critic.train()
+    texts = {PAIRED: real, UNPAIRED: real.roll(1, 0), GENERATED: written}
+    return classified({kind: critic(whole, own) for kind, own in texts.items()})
 
 
 class DetectConcepts(Objective):

@@ -27,11 +27,14 @@ class SelfCritical(HeadObjective):
 
     def forward(self, batch: Sequence[Pictured]) -> dict[str, Tensor]:
         self.head.eval()  # dropout would be more noise
-        memory = self.remember(batch)
+        samples = [self.room.training.samples[own.photo] for own in batch]
+        return {"policy": self.policy_loss(self.remember(batch), samples)}
+
+    def policy_loss(self, memory: Memory, samples: Sequence[Sample]) -> Tensor:
         with torch.no_grad():
-            tokens, advantages = self.attempts(memory, [self.room.training.samples[own.photo] for own in batch])
+            tokens, advantages = self.attempts(memory, samples)
         log_probs = caption_log_probs(self.head, memory, tokens, self.temperature)
-        return {"policy": -(log_probs.new_tensor(advantages).flatten() * log_probs).mean()}
+        return -(log_probs.new_tensor(advantages).flatten() * log_probs).mean()
 
     def attempts(self, memory: Memory, samples: Sequence[Sample]) -> tuple[Tensor, np.ndarray]:
         """Rows of tokens, and [photos, attempts] what each earns over its baseline."""
