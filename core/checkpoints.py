@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from core.errors import StudioError
 from core.paths import WEIGHTS_FILE, replacing
@@ -40,8 +40,7 @@ def save_checkpoint(folder: Path, model: str, settings: Mapping[str, Any], weigh
         tensors[name + _SCALE] = scale.astype(np.float32)
     header = {"format": str(FORMAT), "model": model, "settings": json.dumps(settings), "sha256": _digest(tensors)}
     with replacing(folder / WEIGHTS_FILE) as draft:
-        save_file(tensors, draft, header)
-        draft.chmod(0o644)  # safetensors makes its files private
+        draft.write_bytes(save(tensors, header))
 
 
 def load_checkpoint(folder: Path, model: str | None = None) -> Checkpoint:

@@ -5,6 +5,10 @@ class StudioError(Exception):
     """A failure with a known cause; interfaces show its message and no traceback."""
 
 
+class WriteError(StudioError, OSError):
+    """A file that could not be written. What it held before is still there."""
+
+
 class PhotoError(StudioError):
     """A file that cannot be used as a photo."""
 

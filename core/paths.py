@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import platformdirs
 
-from core.errors import StudioError
+from core.errors import StudioError, WriteError
 
 CHECKPOINTS_VARIABLE = "CAPTION_STUDIO_CHECKPOINTS"
 SHIPPED_CHECKPOINTS = Path(os.environ.get(CHECKPOINTS_VARIABLE) or Path(__file__).parents[1] / "checkpoints").resolve()
@@ -55,10 +55,22 @@ def check_plot_name(file: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft that becomes `path` on success, so that a crash never leaves half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}{path.suffix}")
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
     try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except WriteError:
+        raise
+    except OSError as error:
+        raise WriteError(f"Could not write {path}: {error.strerror or error}") from error

@@ -43,7 +43,8 @@ def caption(
     device: Device = "auto",
 ) -> None:
     """Caption photos and folders of photos."""
-    from core.runs.run import Run, caption_files
+    from core.runs.plan import Run
+    from core.runs.run import caption_files
 
     if template and shape_of:
         raise ControlError("--template and --shape-of both set the template. Keep one of the two")

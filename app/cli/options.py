@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+Name = Annotated[str, typer.Argument(metavar="NAME")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Model = Annotated[str, typer.Option(help="A name from `models`, a folder that `train` wrote, or hf:REPO.")]
 Prompt = Annotated[str | None, typer.Option(metavar="TEXT", help="For an hf: model that takes one.")]

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,20 +9,13 @@ import typer
 from typer import Argument, Option
 
 from app.cli.messages import say
-from app.cli.options import DatabaseUrl, Device
+from app.cli.options import DatabaseUrl, Device, Name
 
 study = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Collect, import and report human ratings.")
 
-Name = Annotated[str, Argument(metavar="NAME")]
 Site = Annotated[str, Option(metavar="URL", help="Where raters reach the server.")]
 _LOCAL_SITE = "http://127.0.0.1:7860"
 _TASKS = "overall, flickr8k, precision-recall-fluency, pairwise, human-or-machine, write-english or write-japanese."
-
-
-def _with_a_bar(steps: Iterator, total: int, description: str) -> Iterator:
-    from core.progress import Bar
-
-    yield from Bar(steps, total=total, desc=description, unit="photo", delay=1)
 
 
 def _named_file(text: str) -> tuple[str | None, Path]:
@@ -64,6 +56,7 @@ def create(
     from annotations.tasks import make_task
     from app.studies.creating import Draft, Request
     from core import load
+    from core.progress import with_a_bar
 
     asked = make_task(task, criterion or (), scale, instructions, mark_words)
     settings = Settings(raters, gold_every, hold_minutes, seed)
@@ -72,7 +65,7 @@ def create(
     for line in draft.preview():
         print(line) if preview else say(line)
     if not preview:
-        link = draft.create(Database(db), name, cache(partial(load, device=device)), _with_a_bar)
+        link = draft.create(Database(db), name, cache(partial(load, device=device)), with_a_bar)
         print(site.rstrip("/") + link.path)
 
 
@@ -86,8 +79,9 @@ def import_(
     """Add ratings from a table or from Flickr8k's judgment files."""
     from annotations.database import Database
     from app.studies.importing import import_file
+    from core.progress import with_a_bar
 
-    for line in import_file(Database(db), name, file, images or (), track=_with_a_bar):
+    for line in import_file(Database(db), name, file, images or (), track=with_a_bar):
         say(line)
 
 

@@ -39,6 +39,7 @@ def train(
     from core.models.catalogue import catalogue
     from core.models.registry import own_folder, own_name
     from core.paths import scratch_folder
+    from core.team import launched_team
     from core.training.job import TrainingJob, run_training
 
     if not (data or study):
@@ -56,6 +57,8 @@ def train(
         job = replace(job, styled=tuple(styled or ()), captions=tuple(captions or ()), prose=tuple(prose or ()))
         job = replace(job, size=size, reward=reward and reward.lower(), basis=basis, after=after)
         run_training(replace(job, hold_out=tuple(name.strip().lower() for name in hold_out or ())))
+    if not launched_team().leads:
+        return
     if model in catalogue() and not output:
         say(f"The studio knows it as {own_name(folder)}.")
     say("The weights and their card are in:")

@@ -15,7 +15,7 @@ from annotations.links import Link, add_link
 from annotations.schema import Role
 from annotations.study import Settings, checked_name, study_names, writing
 from annotations.tasks import Kind, Task, make_task
-from app.studies.keeping import Track, keep_photos, untracked
+from app.studies.keeping import keep_photos
 from app.studies.sources import Sources
 from core import Steering, load
 from core.images import load_photo
@@ -23,6 +23,7 @@ from core.images.naming import PhotoIndex
 from core.metrics.saved import JUDGE
 from core.models.catalogue import catalogue
 from core.models.registry import describe
+from core.progress import Track, untracked
 from core.text import some
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from pathlib import Path
 from annotations.database import Database
 from annotations.importing import import_ratings
 from annotations.rating_files import read_ratings
-from app.studies.keeping import Track, keep_photos, untracked
+from app.studies.keeping import keep_photos
 from core.images.naming import PhotoIndex
+from core.progress import Track, untracked
 from core.text import some
 
 

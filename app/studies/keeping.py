@@ -1,7 +1,7 @@
 """Give a study its own copies of photos."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,15 +9,9 @@ from annotations.photos import Photo, photo_file
 from core.images import display_jpeg, file_digest, load_photo
 from core.images.naming import coco_number
 from core.paths import replacing
+from core.progress import Track, untracked
 
 _DECODERS = 2  # the largest photos take a gigabyte each
-
-type Track = Callable[[Iterator, int, str], Iterator]
-"""Shows the progress of some steps, given their number and what they do."""
-
-
-def untracked(steps: Iterator, total: int, description: str) -> Iterator:
-    return steps
 
 
 def keep_photo(name: str, path: Path) -> Photo:

@@ -9,6 +9,7 @@ from core.encoders.photos import PhotoEncoder
 from core.images import file_digest, load_photo
 from core.paths import feature_folder, replacing
 from core.progress import Bar
+from core.team import launched_team
 
 
 def cached_file(encoder: PhotoEncoder, photo: Path, folder: Path) -> Path:
@@ -33,8 +34,11 @@ class CachedFeatures:
     """The features of `photos`, in their order. Each is read when it is asked for."""
 
     def __init__(self, encoder: PhotoEncoder, photos: Sequence[Path]) -> None:
-        steps = Bar(photos, desc=f"Encoding with {encoder.network.name}", unit="photo", delay=1)
-        self._files = [cached_file(encoder, photo, feature_folder()) for photo in steps]
+        # Each member of a team starts on its own share, and then finds the others' in the cache.
+        in_turn = dict.fromkeys([*launched_team().share(photos), *photos])
+        steps = Bar(in_turn, desc=f"Encoding with {encoder.network.name}", unit="photo", delay=1)
+        files = {photo: cached_file(encoder, photo, feature_folder()) for photo in steps}
+        self._files = [files[photo] for photo in photos]
 
     def __getitem__(self, index: int) -> np.ndarray:
         return read_features(self._files[index])

@@ -1,5 +1,6 @@
 """Encode photos."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 from threading import Condition
 
@@ -28,9 +29,13 @@ class PhotoEncoder:
         """[cells, width] features, row by row. With `remember`, every caller shares one pass over a recent photo."""
         return self._encode_once(photo) if remember else self._encode(photo)
 
+    def together(self, photos: Sequence[Image.Image]) -> np.ndarray:
+        """A GPU takes them in one pass. A CPU's graph is for one photo."""
+        (features,) = self._runner(np.stack([square_pixels(photo, self._side) for photo in photos]))
+        return self._runner.numpy(features)
+
     def _encode(self, photo: Image.Image) -> np.ndarray:
-        (features,) = self._runner(square_pixels(photo, self._side)[None])
-        return self._runner.numpy(features)[0]
+        return self.together([photo])[0]
 
 
 @cache

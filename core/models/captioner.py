@@ -14,8 +14,9 @@ from PIL import Image
 
 from core.caption import Caption, Word
 from core.controls import Decoding, Steering, led_words
-from core.errors import ControlError
+from core.errors import ControlError, PhotoError
 from core.images import PhotoSource, load_photo
+from core.images.ahead import load_ahead
 from core.models import variety
 from core.models.catalogue import ModelEntry
 from core.models.constraints import RuleMaker
@@ -45,6 +46,9 @@ class Captioner(ABC):
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         """Successive drafts for a batch. The last is the result."""
 
+    def encode_together(self, photos: Sequence[Image.Image]) -> Iterable[np.ndarray]:
+        return map(self.encode, photos)
+
     def encode_files(self, photos: Sequence[Path]) -> Iterable[np.ndarray]:
         """`encode`, for a dataset's photos, whose features may be in the cache."""
         return map(self.encode, map(load_photo, photos))
@@ -70,7 +74,7 @@ class Captioner(ABC):
     ) -> Iterator[Caption]:
         """A caption for each photo, in order. Photos are read as they are needed, so there can be any number."""
         self.check(steering or Steering())
-        return self.write_in_batches((self.order(photo, steering, remember=False) for photo in photos), decoding)
+        return self.write_in_batches(self.orders(map(_raising, load_ahead(photos)), steering or Steering()), decoding)
 
     def stream(
         self, photo: PhotoSource, steering: Steering | None = None, decoding: Decoding | None = None
@@ -118,14 +122,17 @@ class Captioner(ABC):
         """`attend`, for a batch. A model with attention has to have it."""
         raise NotImplementedError
 
-    def order(self, photo: PhotoSource, steering: Steering | None = None, remember: bool = True) -> Order:
+    def order(self, photo: PhotoSource, steering: Steering | None = None) -> Order:
         steering = steering or Steering()
         self.check(steering)
         pixels = load_photo(photo)
-        unseen = look_at(pixels, self.device).unseen(steering.objects) if steering.objects else ()
-        if steering.only_if_seen:
-            steering = replace(steering, objects=[phrase for phrase in steering.objects if phrase not in unseen])
-        return Order(self.encode(pixels, remember), steering, unseen)
+        return self._order(pixels, self.encode(pixels, remember=True), steering)
+
+    def orders(self, photos: Iterable[Image.Image], steering: Steering) -> Iterator[Order]:
+        """For any number of photos from `load_photo`. None is remembered, and a GPU encodes them in batches."""
+        for batch in batched(photos, 1 if self.device == "cpu" else self.batch_size, strict=False):
+            for photo, features in zip(batch, self.encode_together(batch), strict=True):
+                yield self._order(photo, features, steering)
 
     def write_together(self, orders: Sequence[Order], decoding: Decoding | None = None) -> list[Caption]:
         for order in orders:
@@ -146,6 +153,18 @@ class Captioner(ABC):
             words.append(Word(shown, probability, None if heat is None else heat / heat.sum(), tag=tag))
         return Caption(tuple(words), self.name, not hypothesis.finished, order.steering, order.unseen)
 
+    def _order(self, photo: Image.Image, features: np.ndarray, steering: Steering) -> Order:
+        unseen = look_at(photo, self.device).unseen(steering.objects) if steering.objects else ()
+        if steering.only_if_seen:
+            steering = replace(steering, objects=[phrase for phrase in steering.objects if phrase not in unseen])
+        return Order(features, steering, unseen)
+
     def _check_abilities(self, needed: Sequence[str]) -> None:
         if missing := [ability for ability in needed if ability not in self.entry.abilities]:
             raise ControlError(f"{self.name} cannot be steered by {' or '.join(missing)}")
+
+
+def _raising(photo: Image.Image | PhotoError) -> Image.Image:
+    if isinstance(photo, PhotoError):
+        raise photo
+    return photo

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.caption import Caption
 from core.errors import StudioError
-from core.paths import replacing
+from core.paths import replacing, writing_to
 from core.progress import Bar
 from core.runs.formats import Format
 from core.runs.settings import Settings, record_settings, require_same_settings
@@ -81,10 +81,19 @@ class FileOutput(Output):
             record_settings(self._record, self._settings)
             self._end = len(_encoded(self._kept))
         entry = _encoded(separator + self._layout.entries(image, captions))
-        with self._path.open("r+b") as file:
-            file.seek(self._end)
-            file.write(entry + _encoded(self._layout.closing))
+        with writing_to(self._path):
+            try:
+                self._end_with(entry, self._end)
+            except OSError:  # on a full disk, take back the part that did fit
+                self._end_with(b"", self._end)
+                raise
         self._end += len(entry)
+
+    def _end_with(self, entry: bytes, start: int) -> None:
+        with self._path.open("r+b") as file:
+            file.seek(start)
+            file.write(entry + _encoded(self._layout.closing))
+            file.truncate()
 
 
 class SidecarOutput(Output):

@@ -2,52 +2,28 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from core.caption import Caption
-from core.controls import Decoding, Steering
 from core.errors import ControlError, PhotoError, StudioError
 from core.images import PHOTO_SUFFIXES, find_photos, load_photo
 from core.models.captioner import Captioner
-from core.models.order import Order
-from core.models.registry import DEFAULT_MODEL, describe, find_model, load
-from core.models.variety import check_count
+from core.models.registry import describe, find_model, load
 from core.paths import replacing
-from core.progress import Bar
+from core.progress import Track, with_a_bar
+from core.runs.captioning import Outcome, outcomes
 from core.runs.formats import CocoResults, Format, JsonLines, Text
 from core.runs.outputs import FileOutput, Output, SidecarOutput, StandardOutput
+from core.runs.plan import Run
+from core.runtime import resolve_device
+from core.team import join_team
 
 FIGURE_SUFFIX = ".attention.png"
 
 type Report = Callable[[PhotoError], None]
-type Results = Iterator[tuple[str, list[Caption]]]
-
-
-@dataclass(frozen=True)
-class Run:
-    paths: Sequence[str]
-    model: str = DEFAULT_MODEL
-    decoding: Decoding = field(default_factory=Decoding)
-    format: Literal["text", "jsonl", "coco", "sidecar"] = "text"
-    output: Path | None = None
-    figures: Path | None = None
-    overwrite: bool = False
-    device: str = "auto"
-    steering: Steering = field(default_factory=Steering)
-    count: int = 1
-    each_object: bool = False
-    prompt: str | None = None
-
-    def __post_init__(self) -> None:
-        check_count(self.count)
-        if self.each_object and (self.count > 1 or self.steering.objects):
-            raise ControlError("--each-object picks the objects and their number, so it takes no --object or -n")
-        if self.steering.only_if_seen and not self.steering.objects:
-            raise ControlError("--only-if-seen applies to guiding objects, so it needs an --object")
 
 
 @dataclass
@@ -60,8 +36,20 @@ class Tally:
     """For each guiding object, the photos that do not seem to hold it."""
 
 
-def caption_files(run: Run, report: Report) -> Tally:
-    """A photo that cannot be read is reported, and the rest go on."""
+def caption_files(run: Run, report: Report, track: Track = with_a_bar, captioner: Captioner | None = None) -> Tally:
+    """A photo that cannot be read is reported, and the rest go on. In a team, only the leader writes and counts."""
+    device = resolve_device(run.device)
+    team = join_team(device)
+
+    def written(images: list[str]) -> Generator[Outcome]:
+        own = captioner or load(run.model, device, run.prompt)
+        own.check(run.steering)
+        return outcomes(own, images, run, team)
+
+    if not team.leads:
+        if pending := team.agreed(list[str]()):
+            deque(written(pending), maxlen=0)
+        return Tally()
     # An earlier run's figures are not photos, even when they lie in the same folder.
     images = [image for image in find_photos(run.paths) if not image.endswith(FIGURE_SUFFIX) or image in run.paths]
     if not images:
@@ -70,56 +58,24 @@ def caption_files(run: Run, report: Report) -> Tally:
     figures = _figure_paths(run, images)
     pending = [image for image in images if not output.holds(image) or (figures and not figures[image].exists())]
     tally = Tally(kept=len(images) - len(pending))
-    if not pending:
+    if not team.agreed(pending):
         return tally
-
-    def skip(error: PhotoError) -> None:
-        tally.failed += 1
-        report(error)
-
-    captioner = load(run.model, run.device, run.prompt)
-    captioner.check(run.steering)
-    progress = Bar(pending, desc="Captioning", unit="photo", leave=False) if len(pending) > 1 else pending
-    write = _several_each if run.count > 1 or run.each_object else _one_each
-    with closing(output):
-        for image, captions in write(captioner, progress, run, skip):
+    with closing(steps := written(pending)), closing(output):
+        shown = track(steps, len(pending), "Captioning") if len(pending) > 1 else steps
+        for image, outcome in zip(pending, shown, strict=True):
+            if isinstance(outcome, PhotoError):
+                tally.failed += 1
+                report(outcome)
+                continue
             if output.holds(image):
                 tally.kept += 1
             else:
-                output.add(image, captions)
+                output.add(image, outcome)
                 tally.captioned += 1
-                tally.unseen.update(captions[0].unseen)
+                tally.unseen.update(outcome[0].unseen)
             if figures:
-                _save_figures(image, captions, figures[image])
+                _save_figures(image, outcome, figures[image])
     return tally
-
-
-def _one_each(captioner: Captioner, images: Iterable[str], run: Run, skip: Report) -> Results:
-    ordered: deque[str] = deque()
-
-    def orders() -> Iterator[Order]:
-        for image in images:
-            try:
-                order = captioner.order(image, run.steering, remember=False)
-            except PhotoError as error:
-                skip(error)
-            else:
-                ordered.append(image)
-                yield order
-
-    for caption in captioner.write_in_batches(orders(), run.decoding):
-        yield ordered.popleft(), [caption]
-
-
-def _several_each(captioner: Captioner, images: Iterable[str], run: Run, skip: Report) -> Results:
-    for image in images:
-        try:
-            captions = captioner.caption_each_object(image, run.steering, run.decoding) if run.each_object else []
-            yield image, captions or captioner.captions(image, run.count, run.steering, run.decoding)
-        except PhotoError as error:
-            skip(error)
-        except ControlError as error:
-            skip(PhotoError(f"{image}: {error}"))
 
 
 def _open_output(run: Run, images: list[str]) -> Output:

@@ -43,10 +43,11 @@ class OnnxRunner:
 
 
 def _usable_cores() -> int:
-    """ONNX Runtime's default counts cores that the process may not be allowed to use."""
+    """ONNX Runtime's default counts cores that the process may not use, or shares with its team."""
     cores = psutil.cpu_count(logical=False) or 1
     process = psutil.Process()
-    return min(cores, len(process.cpu_affinity())) if hasattr(process, "cpu_affinity") else cores
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else cores
+    return max(1, min(cores, allowed) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
 
 
 def _compiled_graph(network: Network) -> Path:

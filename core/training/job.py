@@ -2,6 +2,7 @@
 
 import pkgutil
 import shlex
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,9 @@ from core.grammar import TAGGER_MODEL, TAGGER_TRAINER
 from core.grounding import GROUNDING_MODEL, GROUNDING_TRAINER
 from core.metrics.saved import CRITIQUE, JUDGE
 from core.models.catalogue import catalogue, head_names
-from core.paths import WEIGHTS_FILE
+from core.paths import WEIGHTS_FILE, scratch_folder
 from core.runtime import resolve_device
+from core.team import join_team
 from core.training.rewards import check_reward
 
 RESUME_SUFFIX = ".resume.pt"
@@ -94,14 +96,17 @@ def run_training(job: TrainingJob) -> None:
     }
     if job.model not in trainers:
         raise StudioError(f"Unknown model {job.model!r}. Choose from: {', '.join(trainers)}")
-    if (job.output / WEIGHTS_FILE).exists():
+    if (job.output / WEIGHTS_FILE).exists() and not any(job.output.glob(f"*{RESUME_SUFFIX}")):
         raise StudioError(f"{job.output} already holds trained weights. Choose another --output, or delete them")
     if job.reward:
         check_reward(job.reward)
     job = replace(job, device=resolve_device(job.device))
     if job.model not in (TAGGER_MODEL, *head_names()):  # a head chooses its own photos
         check_photos_exist([*job.samples, *job.dev_samples])
-    job.output.mkdir(parents=True, exist_ok=True)
-    pkgutil.resolve_name(trainers[job.model])(job)
-    for state in job.output.glob(f"*{RESUME_SUFFIX}"):
-        state.unlink()
+    team = join_team(job.device)
+    # Every member of a team runs the whole recipe. Only the leader's files are kept.
+    with nullcontext(job.output) if team.leads else scratch_folder() as folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        pkgutil.resolve_name(trainers[job.model])(job if team.leads else replace(job, output=folder))
+        for state in folder.glob(f"*{RESUME_SUFFIX}"):
+            state.unlink()

@@ -1,5 +1,6 @@
-"""The one training loop: seeded and resumable, with early stopping and mixed precision."""
+"""The one training loop: seeded and resumable, with early stopping and mixed precision, on one process or several."""
 
+import io
 import math
 import random
 import time
@@ -10,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import nn
 from transformers import get_cosine_schedule_with_warmup
 
 from core.errors import StudioError
 from core.paths import replacing
 from core.progress import Bar
+from core.team import join_team
 from core.training.job import RESUME_SUFFIX, TrainingJob
 from core.training.objective import QUICKER, Objective, Schedule
 
@@ -45,7 +47,7 @@ def fit(objective: Objective, examples: Sequence[Any], schedule: Schedule, job: 
     trainer = _Trainer(objective, schedule, len(batches), job.device)
     resume_file = job.output / f"{schedule.name}{RESUME_SUFFIX}"
     run = f"{job.command()}, for {len(batches)} steps on {len(examples)} examples"
-    course = trainer.restore(resume_file, run) if resume_file.exists() else Course()
+    course = trainer.restore(resume_file, run)
 
     def finished() -> bool:
         stalled = course.best_weights is not None and course.epochs - course.best_epoch >= patience
@@ -56,7 +58,8 @@ def fit(objective: Objective, examples: Sequence[Any], schedule: Schedule, job: 
     description = f"Training on {schedule.name}"
     with Bar(total=len(batches), initial=course.steps, desc=description, unit="batch", mininterval=1) as bar:
         while not finished():
-            torch.manual_seed(job.seed * len(batches) + course.steps)  # so that a resumed run draws the same dropout
+            # So that a resumed run draws the same dropout, and each process its own.
+            torch.manual_seed((job.seed * len(batches) + course.steps) * trainer.team.size + trainer.team.rank)
             objective.progress = course.steps / len(batches)
             losses = trainer.step(batches[course.steps])
             recent |= {name: 0.98 * recent.get(name, loss) + 0.02 * loss for name, loss in losses.items()}
@@ -80,7 +83,7 @@ def fit(objective: Objective, examples: Sequence[Any], schedule: Schedule, job: 
 class _Trainer:
     def __init__(self, objective: Objective, schedule: Schedule, steps: int, device: str) -> None:
         self._objective, self._device_type = objective.to(device).train(), torch.device(device).type
-        self._bfloat16 = _native_bfloat16(device)
+        self.team, self._bfloat16 = join_team(device), _native_bfloat16(device)
         if self._bfloat16 and objective.rounds_frozen_weights:  # or autocast would convert them at every step
             for layer in objective.modules():
                 if type(layer) is nn.Linear and not layer.weight.requires_grad:
@@ -98,13 +101,17 @@ class _Trainer:
         self._optimiser = torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
         self._pace = get_cosine_schedule_with_warmup(self._optimiser, math.ceil(schedule.warm_up * steps), steps)
         # Its device and precision would hold for the whole process, and each job has its own.
-        self._accelerator = Accelerator(device_placement=False)
+        sharing = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+        on_cpus = self.team.size > 1 and self._device_type != "cuda"
+        self._accelerator = Accelerator(device_placement=False, cpu=on_cpus, kwargs_handlers=[sharing])
         self._prepared = self._accelerator.prepare(objective)
 
     def step(self, batch: Sequence[Any]) -> dict[str, float]:
+        """A team shares the batch out, so the schedule does not depend on its size."""
+        own = self.team.share(batch)
         with torch.autocast(self._device_type, torch.bfloat16, enabled=self._bfloat16):
-            losses = self._prepared(batch)
-        self._accelerator.backward(sum(losses.values()))
+            losses = self._prepared(own or batch[:1])  # a member with no share still takes part, at no weight
+        self._accelerator.backward(sum(losses.values()) * (len(own) * self.team.size / len(batch)))
         nn.utils.clip_grad_norm_(self._trained, 1.0, error_if_nonfinite=True)
         self._optimiser.step()
         self._pace.step()
@@ -113,7 +120,7 @@ class _Trainer:
 
     @torch.no_grad()
     def dev_score(self) -> float | None:
-        score = self._objective.eval().dev_score()
+        score = self.team.agreed(self._objective.eval().dev_score())
         self._objective.train()
         return score
 
@@ -122,11 +129,18 @@ class _Trainer:
 
     def save(self, path: Path, run: str, course: Course) -> None:
         state = {"run": run, "course": vars(course), "weights": self._changing}
+        state |= {"optimiser": self._optimiser.state_dict(), "pace": self._pace.state_dict()}
+        torch.save(state, content := io.BytesIO())  # its own writing would hide a full disk's error
         with replacing(path) as draft:
-            torch.save(state | {"optimiser": self._optimiser.state_dict(), "pace": self._pace.state_dict()}, draft)
+            draft.write_bytes(content.getbuffer())
 
     def restore(self, path: Path, run: str) -> Course:
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        if (content := self.team.agreed(path.read_bytes() if path.exists() else None)) is None:
+            return Course()
+        try:
+            state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        except Exception as error:  # whatever the archive's reader or the unpickler trips on
+            raise StudioError(f"{path} is damaged. Delete it, and that stage starts again") from error
         if state["run"] != run:
             raise StudioError(f"{path} is of another run ({state['run']}). Repeat that command, or delete the file")
         self._objective.load_state_dict(state["weights"], strict=False)

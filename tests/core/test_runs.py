@@ -14,7 +14,8 @@ from core.models.captioner import Captioner
 from core.models.heads.words import WordVocabulary
 from core.models.registry import describe
 from core.runs import run as runs
-from core.runs.run import Run, Tally, caption_files
+from core.runs.plan import Run
+from core.runs.run import Tally, caption_files
 
 
 class ColourNamer(Captioner):
@@ -22,7 +23,7 @@ class ColourNamer(Captioner):
         super().__init__("studio", describe("studio"), WordVocabulary(["a", "cup", "dog", "walrus"]), "cpu")
         self.batch_size, self.seen, self.stop_after = 2, 0, None
 
-    def encode(self, photo, remember):
+    def encode(self, photo, remember=False):
         if self.seen == self.stop_after:
             raise KeyboardInterrupt
         self.seen += 1
