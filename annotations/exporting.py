@@ -12,7 +12,7 @@ from sqlalchemy import Row, func
 
 from annotations.errors import StudyError
 from annotations.schema import Role, State, assignments, credits, items, photos, raters, scores
-from annotations.spreadsheet import neutralised
+from annotations.spreadsheet import csv_cell
 from annotations.study import Study
 from annotations.tasks import Kind
 
@@ -33,7 +33,7 @@ def export(study: Study, file: TextIO, form: ExportFormat, names: bool = False, 
     else:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
-        writer.writerows(map(_cell, row.values()) for row in rating_rows(study, names, everything))
+        writer.writerows(map(csv_cell, row.values()) for row in rating_rows(study, names, everything))
 
 
 def rating_rows(study: Study, names: bool = False, everything: bool = False) -> Iterator[dict[str, Any]]:
@@ -75,12 +75,6 @@ def _row(study: Study, row: Row[Any], own: dict[str, Any], other: dict[str, Any]
         *(row.caption, marked, row.comment, row.seconds, rated_at, own["by_human"], own["steering"], row.item_id),
     )
     return dict(zip(COLUMNS, (*values, _status(row)), strict=True))
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    return neutralised(value) if isinstance(value, str) else value
 
 
 def _coco(study: Study, names: bool, everything: bool) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     ForeignKeyConstraint,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -173,4 +174,28 @@ scores = _of_a_study(
     _key("criterion"),
     _filled("value", Double),
     _refers("assignment_id", "assignments"),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    _filled("judge", Text),
+    _filled("size", Integer),
+)
+
+review_rows = Table(
+    "review_rows",
+    metadata,
+    Column("review_id", Integer, ForeignKey("reviews.id"), primary_key=True),
+    _key("place"),  # from the lowest score
+    _filled("line", Integer),  # in the run
+    _filled("image", Text),
+    _filled("image_id", JSON),
+    _filled("photo", Text),
+    _filled("file", LargeBinary),  # a path need not be valid text
+    _filled("caption", Text),
+    _filled("score", Double),
+    Column("reviewed", Text),  # null until someone has looked, and empty where they dropped the caption
 )

@@ -19,7 +19,7 @@ from annotations.tasks import Task
 
 MAX_NAME_CHARACTERS = 200
 MAX_SYSTEMS = 100
-_ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 20_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
@@ -80,7 +80,7 @@ class Study:
         return row_id
 
     def insert(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
-        for chunk in batched(rows, _ROWS_AT_ONCE, strict=False):
+        for chunk in batched(rows, ROWS_AT_ONCE, strict=False):
             self.connection.execute(table.insert(), [{"study_id": self.id, **row} for row in chunk])
 
     def update(self, table: Table, which: int | ColumnElement[bool], **values: Any) -> None:

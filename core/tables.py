@@ -79,6 +79,11 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(_read_bytes(path), user_encodings=_ENCODINGS).unicode_markup or ""
 
 
+def is_text(text: str) -> bool:
+    """A database or a UTF-8 file can hold it."""
+    return not _NOT_TEXT.search(text)
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         is_gzipped = path.suffix.lower() == ".gz"
@@ -157,7 +162,7 @@ class _Layout:
             text = row.cells[name] = _text(cell)
             if len(text) > MAX_CELL_CHARACTERS:
                 raise row.error(f"{name} is over the limit of {MAX_CELL_CHARACTERS:,} characters")
-            if _NOT_TEXT.search(text):
+            if not is_text(text):
                 raise row.error(f"{name} holds a character that is not text")
         return row
 
@@ -181,6 +186,8 @@ def _delimited(text: str, separator: str, file: str, strict: bool) -> Iterator[t
             start = reader.line_num + 1
     except csv.Error as error:
         cause = f"{error}. Put a cell that holds a quotation mark in quotes, and double the mark"
+        if "field limit" in str(error):
+            cause = f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters, or its quotes are never closed"
         raise Row(file, start, {}).error(cause) from error
 
 

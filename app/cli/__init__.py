@@ -7,20 +7,23 @@ from typing import Annotated, cast
 import typer
 
 import core
+from app.cli.backup import backup, restore
 from app.cli.caption import caption
 from app.cli.critique import critique
 from app.cli.leaderboard import leaderboard
 from app.cli.messages import say
 from app.cli.models import models
 from app.cli.retrain import retrain
+from app.cli.review import review
 from app.cli.score import diversity, score
 from app.cli.serve import serve
 from app.cli.study import study
 from app.cli.train import train
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (serve, caption, score, diversity, models, leaderboard, train, retrain):
+for command in (serve, caption, score, diversity, models, leaderboard, train, retrain, backup, restore):
     cli.command()(command)
+cli.add_typer(review, name="review")
 cli.add_typer(study, name="study")
 cli.add_typer(critique, name="critique")
 

@@ -6,13 +6,18 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from core.datasets.files import reading
+from core.datasets.files import one_line, reading
 from core.errors import DatasetError
+from core.images import PHOTO_SUFFIXES
+from core.images.naming import PhotoIndex
 from core.tables import Row, read_table, read_text
 
 _REQUIRED = {"image": ("photo", "file_name", "filename", "image_id"), "caption": ()}
 _OPTIONAL = {"system": ("model",), "image_id": (), "split": ()}
 _FLICKR_LINE = re.compile(r"^(\S+)#\d+[ \t]+(.*\S)", re.MULTILINE)
+_NAMED_LINE = re.compile(
+    rf"^([^\t\n]+(?:{'|'.join(map(re.escape, PHOTO_SUFFIXES))}))\t([^\t\n]*)\s*?$", re.MULTILINE | re.IGNORECASE
+)
 
 
 class FileCaption(NamedTuple):
@@ -26,8 +31,8 @@ class FileCaption(NamedTuple):
 
 
 def read_captions(path: Path) -> list[FileCaption]:
-    """From COCO's results or annotations, Flickr's token file, or any table with an image and a caption column."""
-    text = read_text(path) if path.suffix.lower() in (".json", ".txt", ".token") else ""
+    """From COCO's results or annotations, Flickr's tokens, a run's text, or a table of image and caption."""
+    text = read_text(path) if path.suffix.lower() in ("", ".json", ".txt", ".token", ".tsv") else ""
     if re.search(r'"annotations"\s*:\s*\[', text):
         with reading(path):
             content = json.loads(text)
@@ -38,11 +43,25 @@ def read_captions(path: Path) -> list[FileCaption]:
             ]
     elif _FLICKR_LINE.match(text.lstrip()):
         captions = [FileCaption(image, image, caption) for image, caption in _FLICKR_LINE.findall(text)]
+    elif (lines := [*filter(str.strip, text.splitlines())]) and all(map(_NAMED_LINE.match, lines)):
+        captions = [FileCaption(image, image, caption.strip()) for image, caption in _NAMED_LINE.findall(text)]
     else:
         captions = [*map(_caption, read_table(path, _REQUIRED, _OPTIONAL))]
     if not captions:
         raise DatasetError(f"{path.name}: has no captions")
     return captions
+
+
+def read_sidecars(index: PhotoIndex) -> list[FileCaption]:
+    """Each line of the text file beside a photo."""
+    folders = {photo.parent for photo in index.files.values()}
+    texts = {file.with_suffix(""): file for own in folders for file in own.glob("*.txt", case_sensitive=False)}
+    return [
+        FileCaption(name, name, caption)
+        for name, photo in index.files.items()
+        if (file := texts.get(photo.with_suffix("")))
+        for caption in filter(None, map(one_line, read_text(file).splitlines()))
+    ]
 
 
 def read_systems(path: Path, name: str | None = None) -> dict[str, list[FileCaption]]:

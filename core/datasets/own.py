@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from core.datasets.caption_files import read_captions
+from core.datasets.caption_files import read_captions, read_sidecars
 from core.datasets.files import one_line, reading
 from core.datasets.sample import Sample, Split, split_named
 from core.datasets.splits import held_out
 from core.errors import DatasetError
 from core.images.naming import PhotoIndex
-from core.tables import read_text
 from core.text import some
 
 _LIST_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", "captions.txt")
@@ -18,9 +17,8 @@ _LIST_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", "ca
 
 def read_folder(folder: Path, split: Split) -> list[Sample]:
     lists = sorted(file for file in folder.glob("[!.~]*") if file.name.lower().endswith(_LIST_ENDINGS))
-    texts = {file.with_suffix(""): file for file in folder.rglob("*.txt", case_sensitive=False)}
-    photos = PhotoIndex([folder]).files
-    sidecars = {name: texts[stem] for name, photo in photos.items() if (stem := photo.with_suffix("")) in texts}
+    index = PhotoIndex([folder])
+    photos, sidecars = index.files, read_sidecars(index)
     if not (sidecars or lists):
         raise DatasetError(f"{folder}: not a known layout, and has no table of captions and no text file by a photo")
     if len(lists) + bool(sidecars) > 1:
@@ -28,7 +26,9 @@ def read_folder(folder: Path, split: Split) -> list[Sample]:
         raise DatasetError(f"{folder}: its captions could be {' or '.join(sources)}. Name the table, or move it away")
     if lists:
         return read_listed(lists[0], split)
-    captions = {name: [*filter(None, map(one_line, read_text(file).splitlines()))] for name, file in sidecars.items()}
+    captions = defaultdict(list)
+    for row in sidecars:
+        captions[row.image].append(row.caption)
     if lacking := [name for name in photos if not captions.get(name)]:
         raise DatasetError(f"{folder}: no caption in a text file by {some(lacking)}")
     return _samples(photos, captions, held_out(captions, split))
