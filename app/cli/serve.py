@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from app.cli.options import DatabaseUrl, Device, Model, Prompt
+from core import StudioError
 from core.models.registry import DEFAULT_MODEL
 
 
@@ -13,6 +14,11 @@ def serve(
     prompt: Prompt = None,
     device: Device = "auto",
     no_models: Annotated[bool, Option("--no-models", help="Serve only studies, and load no model.")] = False,
+    preload: Annotated[bool, Option("--preload", help="First fetch and warm every model, for use offline.")] = False,
+    demo: Annotated[bool, Option("--demo", help="Offer only Caption and Compare, to anyone.")] = False,
+    rate_limit: Annotated[
+        int, Option(metavar="N", min=1, help="With --demo: requests a minute from one address.")
+    ] = 60,
     open_browser: Annotated[bool, Option("--open", help="Open the page in your browser.")] = False,
     db: DatabaseUrl = None,
 ) -> None:
@@ -21,4 +27,11 @@ def serve(
     from app.web.server import run_server
     from core.runtime import resolve_device
 
-    run_server(host, port, None if no_models else Models(model, resolve_device(device), prompt), db, open_browser)
+    if no_models and (preload or demo):
+        raise StudioError("--preload and --demo are for the models, so they cannot go with --no-models")
+    models = None if no_models else Models(model, resolve_device(device), prompt)
+    if models and preload:
+        from app.web.preloading import preload as warm_everything
+
+        warm_everything(models)
+    run_server(host, port, models, db, open_browser, rate_limit if demo else None)

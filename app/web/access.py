@@ -61,6 +61,8 @@ class Gate:
             response = RedirectResponse(f"{OWNER_PATH}/")
             response.set_cookie(self._cookie, self._key, COOKIE_SECONDS, secure=is_https(request), httponly=True)
             return response
+        if self._is_key(request.headers.get("authorization", "").removeprefix("Bearer ")):
+            return None
         if self._is_key(request.cookies.get(self._cookie)):
             return RedirectResponse(f"{OWNER_PATH}/") if entering and path != f"{OWNER_PATH}/" else None
         if _is_local(request) and not path.startswith(OWNER_PATH) and "key" not in request.query_params:
@@ -73,6 +75,13 @@ class Gate:
 
 def locked_page() -> Response:
     return HTMLResponse(_LOCKED_PAGE.read_bytes(), 403)
+
+
+def visitor_address(request: HTTPConnection) -> str:
+    """A proxy on this computer adds the last of the forwarded addresses. A visitor could have written the others."""
+    peer = request.client.host if request.client else ""
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2].strip()
+    return forwarded if forwarded and peer in _LOOPBACK else peer
 
 
 def _is_local(request: HTTPConnection) -> bool:

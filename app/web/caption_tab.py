@@ -18,7 +18,6 @@ from app.web.widgets import EXAMPLE_PHOTOS, QUIET, Message, example_gallery, sta
 from core import Decoding, StudioError
 from core.controls import MAX_TOKENS
 from core.grammar.tags import TAG_NAMES
-from core.images import MAX_BYTES
 
 _WRITING = {**QUIET, "concurrency_id": "writing", "concurrency_limit": 2}
 _GROUNDING = {**QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
@@ -26,12 +25,12 @@ _GROUNDING = {**QUIET, "concurrency_id": "grounding", "concurrency_limit": 2}
 type Handler = Callable[..., Iterator[Message]]
 
 
-def caption_tab(models: Models, database: Database | None) -> None:
+def caption_tab(models: Models, database: Database | None, max_bytes: int) -> None:
     """Without a database, as for a guest, there is no quick rating."""
     desk = gr.State(Desk(models.entry))  # Gradio gives each visitor a copy
     with gr.Row(elem_id="caption-tab"):
         with gr.Column(scale=9, min_width=320):
-            viewer = widget("viewer", f"mountViewer(element, trigger); mountPhotoSources(element, {MAX_BYTES});")
+            viewer = widget("viewer", f"mountViewer(element, trigger); mountPhotoSources(element, {max_bytes});")
             wire = wire_to("tellViewer")
             sentence = gr.Textbox(
                 label="Edit the sentence, or type your own", max_lines=4, submit_btn="Ground", elem_id="sentence"

@@ -15,7 +15,7 @@ from app.studies.creating import Request
 from app.web.bench import Bench
 from app.web.loading import Models
 from app.web.making import Job, Maker, Values, typed_folder
-from app.web.notices import PRIVATE
+from app.web.notices import PRIVATE, scrolling
 from app.web.widgets import EXAMPLE_PHOTOS, QUIET, Message, example_gallery, stamped, widget, wire_to
 from core import StudioError
 from core.models.catalogue import OWN_FAMILY, ModelEntry, catalogue
@@ -24,7 +24,7 @@ from core.scoring.leaderboard import Leaderboard
 _COMPARING = {**QUIET, "concurrency_id": "comparing", "concurrency_limit": 2}
 
 
-def compare_tab(models: Models, database: Database | None, opened: Any) -> None:
+def compare_tab(models: Models, database: Database | None, opened: Any, max_bytes: int) -> None:
     """`opened` is the event that brings the tab into view. Without a database, as for a guest, no study is offered."""
     bench = gr.State(Bench())
 
@@ -48,7 +48,7 @@ def compare_tab(models: Models, database: Database | None, opened: Any) -> None:
                 submit_btn="Show",
                 elem_id="led-sentence",
             )
-            widget("compare", "mountComparison(element);")
+            widget("compare", f"mountComparison(element, {max_bytes});")
             wire = wire_to("tellComparison")
             board = gr.HTML(elem_id="leaderboard", elem_classes="study-page")
 
@@ -111,6 +111,4 @@ def _study_form(maker: Maker, bench: Any, groups: Sequence[Any]) -> None:
 
 def _leaderboard() -> str:
     board = Leaderboard.shipped()
-    return (
-        f'<h3>Leaderboard</h3><p>{escape(board.title)}</p><div class="scrolls" tabindex="0">{board.table("html")}</div>'
-    )
+    return f"<h3>Leaderboard</h3><p>{escape(board.title)}</p>{scrolling(board.table('html'))}"

@@ -10,8 +10,9 @@ import numpy as np
 from annotations.database import Database
 from annotations.study import study_names
 from app.web.making import typed_folder
-from app.web.notices import PRIVATE, explained, notice
+from app.web.notices import PRIVATE, explained, notice, scrolling
 from app.web.pictured import pictured_entry, pictured_list
+from app.web.widgets import file_field
 from core import StudioError
 from core.images.naming import PhotoIndex
 from core.scoring.evaluation import Evaluation, evaluate
@@ -30,8 +31,8 @@ def evaluate_tab(database: Database, opened: Any) -> None:
             outcome = gr.HTML(_INVITATION, elem_id="scores", elem_classes="study-page")
         with gr.Column(scale=5, min_width=300):
             with gr.Column(elem_id="score-form"):
-                results = gr.File(label="Results, the baseline first", file_count="multiple", height=100)
-                references = gr.File(label="References", height=100)
+                results = file_field("Results, the baseline first", several=True)
+                references = file_field("References")
                 folder = gr.Textbox("", label="Their photos' folder on the server's computer", info="Optional.")
                 metrics = gr.CheckboxGroup(_offered_metrics(), value=list(DEFAULT_METRICS), label="Metrics")
                 score = gr.Button("Score", variant="primary", size="md")
@@ -39,7 +40,7 @@ def evaluate_tab(database: Database, opened: Any) -> None:
                 study = gr.Dropdown([], label="Study", interactive=True)
                 name = gr.Textbox("mine", label="Name for the metric")
                 criterion = gr.Textbox("", label="Criterion", placeholder="The study's first")
-                study_references = gr.File(label="References, to compare with other metrics", height=100)
+                study_references = file_field("References, to compare with other metrics")
                 train = gr.Button("Train", variant="primary", size="md")
 
     def refresh(chosen: str | None) -> tuple[Any, Any]:
@@ -55,7 +56,7 @@ def evaluate_tab(database: Database, opened: Any) -> None:
             raise StudioError("There is no study yet. Rate some captions first")
         teaching = Teaching(study, name, Path(references) if references else None, criterion.strip() or None)
         found, verdict = teaching.run(database)
-        table = f'<div class="scrolls">{found.table("html")}</div>'
+        table = scrolling(found.table("html"))
         return notice([verdict], "status" if found.gained else "alert") + table
 
     options = PRIVATE | {"show_progress": "full"}
@@ -80,7 +81,7 @@ def _score(results: list[str] | None, references: str | None, metrics: list[str]
     )
     parts = [notice(evaluation.failures, "alert")] if evaluation.failures else []
     parts += [notice([note])] if (note := unscored_note(evaluation.pairing)) else []
-    parts.append(f'<div class="scrolls">{scores_table(evaluation, "html")}</div>')
+    parts.append(scrolling(scores_table(evaluation, "html")))
     parts.append(f"<p><small>{escape(evaluation.signature)}</small></p>")
     return "".join(parts + [_extremes(evaluation, system, index) for system in evaluation.systems])
 

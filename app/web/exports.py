@@ -4,13 +4,12 @@ import io
 from collections.abc import Callable
 from urllib.parse import quote, urlencode
 
-from fastapi.responses import PlainTextResponse, Response
+from fastapi.responses import Response
 
 from annotations.database import Database
 from annotations.exporting import ExportFormat, export
 from annotations.study import reading
 from app.web.access import OWNER_PATH
-from core import StudioError
 
 EXPORT_PATH = f"{OWNER_PATH}/export"
 
@@ -24,13 +23,16 @@ def export_route(database: Database) -> Callable[..., Response]:
         # Excel takes a CSV file for UTF-8 only if it starts with a byte order mark.
         content = io.BytesIO()
         file = io.TextIOWrapper(content, "utf-8-sig" if form == "csv" else "utf-8", newline="", write_through=True)
-        try:
-            with reading(database, study) as opened:
-                export(opened, file, form, names, everything)
-        except StudioError as error:
-            return PlainTextResponse(str(error), 400)
-        name = quote(f"{study}.{'json' if form == 'coco' else form}", safe="")
-        headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}", "Cache-Control": "no-store"}
-        return Response(content.getvalue(), media_type="application/octet-stream", headers=headers)
+        with reading(database, study) as opened:
+            export(opened, file, form, names, everything)
+        return attachment(f"{study}.{'json' if form == 'coco' else form}", content.getvalue())
 
     return download
+
+
+def attachment(name: str, content: bytes) -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Cache-Control": "no-store",
+    }
+    return Response(content, media_type="application/octet-stream", headers=headers)

@@ -24,7 +24,7 @@ class Models:
     def __init__(self, name: str, device: str, prompt: str | None = None) -> None:
         """`name` is the model that the page opens on, and `prompt` is for it alone."""
         self.entry = describe(name)  # a mistyped name fails here, not in the page
-        self.name, self._device, self._prompt = name, device, prompt
+        self.name, self.device, self._prompt = name, device, prompt
         self._loaded_once = cached({}, condition=threading.Condition())(self._load)
         self.settled = threading.Event()
         self.problem = ""
@@ -39,30 +39,34 @@ class Models:
         return self._loaded_once(name, None if name in catalogue() else find_model(name).weights_id)
 
     def _load(self, name: str, weights: str | None) -> Captioner:
-        captioner = load(name, self._device, self._prompt if name == self.name else None)
+        captioner = load(name, self.device, self._prompt if name == self.name else None)
         captioner.encode(_BLANK)  # starts its encoders, or the first photo's time would count that
         return captioner
 
     def sight(self, photo: Image.Image) -> Sight:
-        return look_at(photo, self._device)
+        return look_at(photo, self.device)
 
     def judged(self, judge: str, photo: Image.Image, captions: list[str]) -> dict[str, float]:
         from core.judge.judge import Judge
         from core.metrics.trial import Trial
 
-        trial = Trial(captions, [()] * len(captions), [photo] * len(captions), device=self._device)
+        trial = Trial(captions, [()] * len(captions), [photo] * len(captions), device=self.device)
         return dict(zip(captions, Judge.named(judge)(trial).tolist(), strict=True)) if captions else {}
 
     def load_in_background(self) -> None:
-        threading.Thread(target=self._warm, daemon=True).start()
+        threading.Thread(target=self._warm_or_note, daemon=True).start()
 
-    def _warm(self) -> None:
+    def warm(self) -> None:
+        """What the Caption tab needs."""
+        self.captioner().caption(_BLANK)
+        self.sight(_BLANK).ground("a")
+        self.sight(_BLANK).labels()
+        with suppress(ControlError):
+            self.captioner().check(Steering(["dog"], "DET ADJ NOUN VERB"))
+
+    def _warm_or_note(self) -> None:
         try:
-            self.captioner().caption(_BLANK)
-            self.sight(_BLANK).ground("a")
-            self.sight(_BLANK).labels()
-            with suppress(ControlError):
-                self.captioner().check(Steering(["dog"], "DET ADJ NOUN VERB"))
+            self.warm()
         except StudioError as error:
             self.problem = str(error)
         finally:

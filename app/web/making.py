@@ -1,6 +1,6 @@
-"""Make a study from a page, with progress and a way to cancel."""
+"""Make a study or a review from a page, with progress and a way to cancel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -32,9 +32,10 @@ class Job:
 
     def track(self, steps: Iterator, total: int, description: str) -> Iterator:
         progress = gr.Progress()
+        progress((0, total), description, unit="photos")
         for done, step in enumerate(steps, 1):
             if self.cancelled:
-                raise StudyError("Cancelled. No study was changed")
+                raise StudyError("Cancelled. No study or review was changed")
             progress((done, total), description, unit="photos")
             yield step
 
@@ -43,12 +44,12 @@ class Maker:
     def __init__(self, database: Database, models: Models | None) -> None:
         self._database, self._models, self._job = database, models, gr.State(Job())
         self.made = gr.State("")
-        """The name of the study that was made last."""
+        """The name of what was made last."""
 
     def unused_name(self, stem: str) -> str:
         with self._database.reading() as connection:
             taken = study_names(connection)
-        return next(name for number in count(1) if (name := stem if number == 1 else f"{stem} {number}") not in taken)
+        return numbered(stem, taken)
 
     def create(self, name: str, request: Request, job: Job) -> list[str]:
         draft = Draft(request)
@@ -56,7 +57,7 @@ class Maker:
         return [f"Made {name.strip()}. Send its link, on the Studies tab, to your raters.", *draft.preview()]
 
     def wire(self, button: Any, fields: set[Any], action: Callable[[Values, Job], tuple[str, list[str]]]) -> Any:
-        """`action` returns the study's name, and what to tell the owner. The event returned follows it."""
+        """`action` returns the name of what it made, and what to tell the owner. The event returned follows it."""
         job, made = self._job, self.made
         cancel, outcome = gr.Button("Cancel", size="md", visible=False), gr.HTML(elem_classes="outcome")
 
@@ -72,6 +73,10 @@ class Maker:
         options = PRIVATE | {"show_progress": "full", "show_progress_on": outcome}
         done = begun.then(explained(run, outcome), {job, *fields}, [made, outcome], **options)
         return done.then(lambda: gr.update(visible=False), None, cancel, **PRIVATE)
+
+
+def numbered(stem: str, taken: Container[str]) -> str:
+    return next(name for number in count(1) if (name := stem if number == 1 else f"{stem} {number}") not in taken)
 
 
 def typed_folder(text: str) -> list[Path]:

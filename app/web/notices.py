@@ -14,6 +14,11 @@ def notice(lines: Iterable[str], role: str = "status") -> str:
     return f'<div class="notice" role="{role}">{"".join(f"<p>{escape(line)}</p>" for line in lines)}</div>'
 
 
+def scrolling(table: str) -> str:
+    """It takes the focus, so that the keyboard can scroll it."""
+    return f'<div class="scrolls" tabindex="0">{table}</div>'
+
+
 def explained(handler: Callable[..., Any], place: Any) -> Callable[..., Any]:
     """Show a handler's error in `place`, which has to be among its outputs, and leave the others as they are."""
 

@@ -1,4 +1,4 @@
-"""The studio's two Gradio pages: the owner's, and a guest's, which can only caption and compare."""
+"""The studio's Gradio pages: the owner's, and a guest's and a demo's, which can only caption and compare."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,11 @@ import gradio as gr
 from fastapi import FastAPI
 
 from annotations.database import Database
+from app.web.api import add_api
 from app.web.caption_tab import caption_tab
 from app.web.compare_tab import compare_tab
 from app.web.evaluate_tab import evaluate_tab
+from app.web.folders_tab import folders_tab
 from app.web.loading import Models, loading_banner
 from app.web.rate_tab import rate_tab
 from app.web.studies_tab import studies_tab
@@ -25,8 +27,12 @@ _SCRIPTS = (
     "steering.js",
     "quick-rating.js",
     "compare.js",
+    "review.js",
+    "file-fields.js",
 )
-_STYLES = ("studio.css", "steering.css", "studies.css", "compare.css", "evidence.css")
+_STYLES = ("studio.css", "steering.css", "studies.css", "compare.css", "evidence.css", "review.css")
+DEMO_PHOTO_BYTES = 25 * 1024**2
+_DEMO_QUEUE = 100
 _HOUR = 3600
 _NEEDS_THE_KEY = (
     "<p class='empty'>This tab needs the owner's key. Open the link that <code>caption-studio serve</code> printed, "
@@ -36,6 +42,9 @@ _NEEDS_THE_KEY = (
 
 def owner_page(database: Database, models: Models | None) -> gr.Blocks:
     with _page(models, database) as page:
+        if models:
+            with gr.Tab("Folders") as tab:
+                folders_tab(database, models, tab.select)
         with gr.Tab("Rate") as tab:
             rate_tab(database, tab.select)
         with gr.Tab("Studies", id="studies") as tab:
@@ -47,29 +56,39 @@ def owner_page(database: Database, models: Models | None) -> gr.Blocks:
 
 def guest_page(models: Models) -> gr.Blocks:
     with _page(models) as page:
-        for name in ("Rate", "Studies", "Evaluate"):
+        for name in ("Folders", "Rate", "Studies", "Evaluate"):
             with gr.Tab(name):
                 gr.HTML(_NEEDS_THE_KEY)
     return page
 
 
+def demo_page(models: Models) -> gr.Blocks:
+    with _page(models, is_demo=True) as page:
+        page.queue(max_size=_DEMO_QUEUE)
+    return page
+
+
 @contextmanager
-def _page(models: Models | None, database: Database | None = None) -> Iterator[gr.Blocks]:
-    with gr.Blocks(title="Caption Studio", analytics_enabled=False, delete_cache=(_HOUR, 24 * _HOUR)) as page:
+def _page(models: Models | None, database: Database | None = None, is_demo: bool = False) -> Iterator[gr.Blocks]:
+    max_bytes, uploads_last = (DEMO_PHOTO_BYTES, _HOUR) if is_demo else (MAX_BYTES, 24 * _HOUR)
+    purpose = "Caption photos, steer the words, and " + ("compare models." if is_demo else "rate them.")
+    with gr.Blocks(title="Caption Studio", analytics_enabled=False, delete_cache=(_HOUR, uploads_last)) as page:
         page.state_session_capacity = 200
-        gr.HTML("<h1>Caption Studio</h1><p>Caption photos, steer the words, and rate them.</p>", elem_id="masthead")
+        gr.HTML(f"<h1>Caption Studio</h1><p>{purpose}</p>", elem_id="masthead")
         if models:
             loading_banner(page, models)
+        if models and not is_demo:
+            add_api(models, own_too=bool(database))
         with gr.Tabs(selected="caption" if models else "studies"):
             if models:
                 with gr.Tab("Caption", id="caption"):
-                    caption_tab(models, database)
+                    caption_tab(models, database, max_bytes)
                 with gr.Tab("Compare") as tab:
-                    compare_tab(models, database, tab.select)
+                    compare_tab(models, database, tab.select, max_bytes)
             yield page
 
 
-def mount_page(app: FastAPI, page: gr.Blocks, path: str) -> None:
+def mount_page(app: FastAPI, page: gr.Blocks, path: str, max_upload_bytes: int) -> None:
     # Named system fonts: the default theme would fetch its own from Google.
     theme = gr.themes.Base(
         primary_hue="orange",
@@ -93,7 +112,7 @@ def mount_page(app: FastAPI, page: gr.Blocks, path: str) -> None:
         theme=theme,
         css_paths=[STATIC / name for name in _STYLES],
         head=f"<script>{script}</script>",
-        max_file_size=MAX_BYTES,
+        max_file_size=max_upload_bytes,
         footer_links=[],
         run_history=False,
         enable_monitoring=False,

@@ -6,8 +6,12 @@ from dataclasses import replace
 from core import ControlError, Steering, template_of
 
 
+def listed(typed: str) -> list[str]:
+    return typed.split(",")
+
+
 def _with(phrases: Sequence[str], typed: str) -> list[str]:
-    return [*phrases, *typed.split(",")]
+    return [*phrases, *listed(typed)]
 
 
 def _without(phrases: Sequence[str], unwanted: str) -> list[str]:

@@ -16,6 +16,7 @@ from app.web.loading import Models
 from app.web.making import Job, Maker, Values, typed_folder
 from app.web.menus import fresh_menu, judge_choice
 from app.web.notices import PRIVATE, explained, notice
+from app.web.widgets import file_field
 from core.metrics.saved import JUDGE
 
 _TASKS = {
@@ -61,7 +62,7 @@ class _Form:
         return {field for field in vars(self).values() if isinstance(field, gr.components.Component)}
 
     def _ask_for_photos(self, label: str) -> None:
-        self.uploads = gr.File(label=label, file_count="multiple", height=100)
+        self.uploads = file_field(label, several=True)
         self.folder = gr.Textbox("", label="Or a folder of photos on the server's computer")
 
     def _photos(self, values: Values) -> list[Path]:
@@ -82,8 +83,8 @@ class _NewStudy(_Form):
             label="More models",
             visible=bool(models),
         )
-        self.results = gr.File(label="Results files, each named after its system", file_count="multiple", height=100)
-        self.references = gr.File(label="Human references", height=100)
+        self.results = file_field("Results files, each named after its system", several=True)
+        self.references = file_field("Human references")
         with gr.Row():
             self.sample = gr.Number(0, label="Photos to sample", info="0 is all.", precision=0, min_width=100)
             self.raters = gr.Number(
@@ -96,7 +97,7 @@ class _NewStudy(_Form):
                 "", label="Your own criteria, one to a line", placeholder="humour: How funny is it?", lines=2
             )
             self.scale = gr.Textbox("", label="Your own scale", placeholder="1-7")
-            self.gold = gr.File(label="Gold checks, in place of mismatched captions", height=100)
+            self.gold = file_field("Gold checks, in place of mismatched captions")
             self.gold_every = gr.Number(
                 Settings.gold_every, label="One gold check in every", info="0 is none.", precision=0
             )
@@ -126,9 +127,7 @@ class _Import(_Form):
     def __init__(self, database: Database) -> None:
         self._database = database
         self.name = gr.Textbox("", label="Into the study called", placeholder="The file's name")
-        self.files = gr.File(
-            label="A table of image, caption, system, rater and score", file_count="multiple", height=100
-        )
+        self.files = file_field("A table of image, caption, system, rater and score", several=True)
         self._ask_for_photos("Photos, if you have them")
 
     def run(self, values: Values, job: Job) -> tuple[str, list[str]]:

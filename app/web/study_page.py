@@ -14,6 +14,7 @@ from annotations.report.plots import save_plots
 from annotations.tasks import Kind
 from app.web.downloads import data_url
 from app.web.exports import export_url
+from app.web.notices import scrolling
 from app.web.pictured import pictured_entry, pictured_list
 
 NO_STUDY = '<p class="empty">No studies yet. Make a starter study to look around, or one of your own.</p>'
@@ -41,7 +42,7 @@ def _link(link: Link, site: str) -> str:
 
 
 def _table(table: tables.Table) -> str:
-    return f'<h3>{escape(table.title)}</h3><div class="scrolls">{table.render("html")}</div>' if table.rows else ""
+    return f"<h3>{escape(table.title)}</h3>{scrolling(table.render('html'))}" if table.rows else ""
 
 
 def _plots(report: Report) -> str:

@@ -1,4 +1,4 @@
-"""Parts that the Caption and Compare tabs share: widgets drawn by our own scripts, and the example photos."""
+"""Parts that the tabs share: widgets drawn by our own scripts, file fields and the example photos."""
 
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,10 @@ def wire_to(receiver: str) -> Any:
 def stamped(message: Message) -> Message:
     """Gradio passes on only changes, so a repeated message has to differ."""
     return message | {"stamp": uuid4().hex}
+
+
+def file_field(label: str, several: bool = False) -> Any:
+    return gr.File(label=label, file_count="multiple" if several else "single", height=100, elem_classes="file-field")
 
 
 def example_gallery(element_id: str) -> Any:

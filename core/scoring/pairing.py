@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from core.datasets import Sample
@@ -10,6 +11,7 @@ from core.datasets.caption_files import FileCaption, read_captions, read_systems
 from core.datasets.coco import read_objects
 from core.errors import DatasetError
 from core.images.naming import NameIndex, PhotoIndex
+from core.tables import MAX_CELL_CHARACTERS, is_text
 from core.text import some
 
 
@@ -67,6 +69,22 @@ def pair_files(results: Sequence[Path], references: Path | None) -> Pairing:
         {name: [own[photo].caption for photo in first] for name, own in systems.items()},
         [rows[0].image_id for photo, rows in by_photo.items() if photo not in first],
     )
+
+
+def pair_lists(
+    captions: Sequence[str], references: Sequence[Sequence[str]] | None, photos: Sequence[Path] | None
+) -> Pairing:
+    """Row by row. A caption's id is its place."""
+    if not captions:
+        raise DatasetError("There are no captions to score")
+    for kind, given in (("lists of references", references), ("images", photos)):
+        if given and len(given) != len(captions):
+            raise DatasetError(f"There are {len(captions)} captions but {len(given)} {kind}. Give one for each")
+    own = [[*filter(str.strip, texts)] for texts in references or [()] * len(captions)]
+    if not all(len(text) <= MAX_CELL_CHARACTERS and is_text(text) for text in chain(captions, *own)):
+        raise DatasetError(f"A caption is text of up to {MAX_CELL_CHARACTERS:,} characters")
+    places = range(len(captions))
+    return Pairing([*places], [*map(str, places)], own, {"captions": [*captions]}, [], [*photos] if photos else None)
 
 
 def _by_photo(

@@ -1,16 +1,18 @@
 // One photo through several models. Each result is a panel with its own copy of the photo, to draw that model's maps on.
 const tellComparison = (message) => dispatchEvent(new CustomEvent("comparison-message", { detail: message }));
 
-function mountComparison(element) {
+function mountComparison(element, maxBytes) {
   const [problem, invitation, list] = ["problem", "empty", "results"].map((name) => element.querySelector(`.${name}`));
   const milliseconds = (seconds) => `${Math.round(1000 * seconds).toLocaleString("en")} ms`;
   const text = (name, className, textContent) => make(name, { className, textContent });
   let panels = new Map();
 
+  const complain = (error) => Object.assign(problem, { textContent: error ?? "", hidden: !error });
+  takeDroppedPhotos(element, "#compare-tab", maxBytes, complain);
+
   // A finished panel stays as it is, with its open card and the keyboard's place in it.
   function receive({ photo, sentence, results, error }) {
-    problem.textContent = error ?? "";
-    problem.hidden = !error;
+    complain(error);
     invitation.hidden = Boolean(photo);
     const before = panels;
     panels = new Map();

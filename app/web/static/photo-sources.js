@@ -1,11 +1,8 @@
 // Dropped, pasted and webcam photos all go through the upload button, so the server has one way in.
 const photoSources = {};
 
-function mountPhotoSources(element, maxBytes) {
-  const fileInput = () => document.querySelector("#caption-tab input[type=file]");
-  const complain = (error) => tellViewer({ error });
-  const camera = element.querySelector(".camera");
-  const video = camera.querySelector("video");
+function takeDroppedPhotos(element, tab, maxBytes, complain) {
+  const fileInput = () => document.querySelector(`${tab} input[type=file]`);
 
   function send(file) {
     const transfer = new DataTransfer();
@@ -31,6 +28,14 @@ function mountPhotoSources(element, maxBytes) {
   addEventListener("paste", (event) => take(event, event.clipboardData.files));
   addEventListener("drop", (event) => take(event, event.dataTransfer.files));
   addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  return { send, fileInput };
+}
+
+function mountPhotoSources(element, maxBytes) {
+  const complain = (error) => tellViewer({ error });
+  const { send, fileInput } = takeDroppedPhotos(element, "#caption-tab", maxBytes, complain);
+  const camera = element.querySelector(".camera");
+  const video = camera.querySelector("video");
   element.querySelector(".invitation").onclick = () => fileInput().click();
 
   photoSources.paste = async () => {

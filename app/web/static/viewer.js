@@ -62,7 +62,7 @@ function mountViewer(element, trigger) {
       const percent = word.probability === null ? "" : percentOf(word.probability);
       button.lastChild.textContent = percent;
       button.style.setProperty("--probability", word.probability ?? 0);
-      button.ariaLabel = [word.text, word.tag, percent && `probability ${percent}`, ...markWord(button, word)].filter(Boolean).join(", ");
+      button.ariaDescription = [percent && "the figure is its probability", word.tag, ...markWord(button, word)].filter(Boolean).join(", ");
       word.tag ? (button.dataset.tag = word.tag) : delete button.dataset.tag;
     });
     while (list.children.length > words().length) list.lastChild.remove();
