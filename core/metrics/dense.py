@@ -12,9 +12,10 @@ from core.images.boxes import SAME_BOX, overlaps
 from core.metrics.corpus import Corpus
 from core.metrics.meteor import meteor
 from core.statistics.intervals import Estimate
+from core.statistics.resampling import slow_draws
 
 OVERLAPS, METEORS = (0.2, 0.3, 0.4, 0.5, 0.6), (0, 0.05, 0.1, 0.15, 0.2, 0.25)
-_RECALLS, _RESAMPLES = np.linspace(0, 1, 101), 100
+_RECALLS = np.linspace(0, 1, 101)
 
 type Regions = Sequence[Sequence[Region]]
 """For each photo."""
@@ -60,8 +61,9 @@ def mean_ap(found: Regions, truths: Regions, by_phrase: bool = True) -> Estimate
         wanted = times @ [*map(len, merged)]
         return float(np.mean([_average_precision(own / tried, own / wanted) for own in right]))
 
-    draws = np.random.default_rng(0).multinomial(len(found), [1 / len(found)] * len(found), _RESAMPLES)
-    return Estimate.resampled(weighted(np.ones(len(found))), np.array([*map(weighted, draws)]), len(found))
+    return Estimate.resampled(
+        weighted(np.ones(len(found))), np.array([*map(weighted, slow_draws(len(found)))]), len(found)
+    )
 
 
 def _average_precision(precisions: np.ndarray, recalls: np.ndarray) -> float:

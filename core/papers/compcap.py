@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import ATTENTION, Head, Memory, Size, Trace, padded
-from core.models.heads.parts import CELLS, WholePhoto, projection, read_padded, weighted_sum
+from core.models.heads.parts import CELLS, WholePhoto, projection, read_padded, scaled_attention, weighted_sum
 from core.models.heads.views import GRID, WHOLE
 
 type Tokens = tuple[int, ...]
@@ -46,8 +46,7 @@ class PhraseEncoder(nn.Module):
         cells = memory[CELLS]
         inputs = (words.unflatten(0, (len(cells), -1)) + memory[_PHOTO][:, None, None]).flatten(0, 1)
         hidden = read_padded(self.lstm, inputs, real)[0]
-        queries = self.query(hidden).reshape(len(cells), -1, cells.shape[2])
-        looks = (queries @ cells.mT / cells.shape[2] ** 0.5).softmax(dim=2).view(*real.shape, -1)
+        looks = scaled_attention(self.query(hidden), cells).view(*real.shape, -1)
         lengths = real.sum(dim=1).clamp(min=1)
         seen = weighted_sum((looks * real[..., None]).sum(dim=1) / lengths[:, None], cells)
         return self.code(torch.cat([hidden[range(len(real)), lengths - 1], seen], dim=1)), looks

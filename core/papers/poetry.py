@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from core.caption import Caption, Word
 from core.controls import Decoding
@@ -13,9 +12,9 @@ from core.models.heads.basis import Basis
 from core.models.heads.captioner import HeadCaptioner
 from core.models.heads.critics import PAIRED, PairCritic, TextReader, undecided
 from core.models.heads.head import FEATURES, Head, Memory, Size, State, Trace
-from core.models.heads.parts import WholePhoto
+from core.models.heads.parts import JointEmbedding
 from core.models.heads.views import WHOLE
-from core.models.heads.words import END, LINE_BREAK
+from core.models.heads.words import LINE_BREAK
 from core.models.order import Order
 
 MOOD = "mood"
@@ -23,21 +22,6 @@ MOOD = "mood"
 POETIC, DISORDERED, PROSAIC = 0, 1, 3
 """The style discriminator's classes, beside `GENERATED`."""
 RELEVANCE_WEIGHT = 0.8
-
-
-class VisualPoetic(nn.Module):
-    def __init__(self, basis: Basis, size: Size) -> None:
-        super().__init__()
-        self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings), persistent=False)
-        self.word = nn.Sequential(nn.Linear(self.embeddings.shape[1], 2 * size.width), nn.ReLU())
-        self.poem, self.photo = nn.Linear(2 * size.width, size.width), WholePhoto(basis, size.width)
-
-    def of_photos(self, whole: Tensor) -> Tensor:
-        return functional.normalize(self.photo(whole).float())
-
-    def of_poems(self, tokens: Tensor) -> Tensor:
-        words = self.word(self.embeddings).float()
-        return functional.normalize(self.poem(functional.embedding_bag(tokens, words, padding_idx=END)).float())
 
 
 class StyleCritic(nn.Module):
@@ -54,7 +38,7 @@ class Poet(Head):
 
     def __init__(self, basis: Basis, size: Size) -> None:
         super().__init__(basis, size)
-        self.embedding = VisualPoetic(basis, size)
+        self.embedding = JointEmbedding(basis, 2 * size.width, size.width, "poem")
         self.first, self.gru = nn.Linear(size.width, size.hidden), nn.GRUCell(2 * size.width, size.hidden)
         self.pair_critic, self.style_critic = PairCritic(basis, size), StyleCritic(basis, size)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import batched, groupby
 
 import numpy as np
@@ -15,7 +14,7 @@ from core.metrics.report import DISTINCT, distinct_figure
 from core.models.heads.critics import GENERATED
 from core.models.heads.head import Memory, Size, for_each_row
 from core.models.heads.views import WHOLE
-from core.models.heads.words import LINE_BREAK, UNKNOWN
+from core.models.heads.words import UNKNOWN
 from core.papers.poetry import DISORDERED, POETIC, PROSAIC, RELEVANCE_WEIGHT, PoemCaptioner, Poet
 from core.papers.poetry_pairs import LINES, poems_and_photos
 from core.training.heads.figures import Figures, dev_captions
@@ -37,7 +36,7 @@ class Embed(SideLesson):
         head = self.head
         tokens = padded_texts([one_of(own.captions) for own in batch], head.device, head.most_steps)
         photos = head.embedding.of_photos(self.room.training.wholes_of(batch, head.device))
-        return {"ranking": two_way_hinge((photos @ head.embedding.of_poems(tokens).T).float(), _MARGIN)}
+        return {"ranking": two_way_hinge((photos @ head.embedding.of_texts(tokens).T).float(), _MARGIN)}
 
 
 class WritePoems(SideLesson):
@@ -65,14 +64,15 @@ class WritePoems(SideLesson):
     def _retrieved(self) -> list[list[int]]:
         embedding, material = self.head.embedding.eval(), self.room.training
         photos = embedding.of_photos(material.wholes_of([*map(Photo, range(len(material.samples)))], self.head.device))
-        poems = (embedding.of_poems(self.padded(own)) for own in batched(self.room.texts, _AT_ONCE, strict=False))
+        poems = (embedding.of_texts(self.padded(own)) for own in batched(self.room.texts, _AT_ONCE, strict=False))
         return [row for own in poems for row in (own @ photos.T).topk(min(RETRIEVED, len(photos))).indices.tolist()]
 
 
 class Discriminate(WritePoems):
-    @cached_property
+    @property
     def _line_break(self) -> int:
-        return self.room.training.vocabulary.words.index(LINE_BREAK)
+        assert self.room.training.vocabulary.line_break is not None
+        return self.room.training.vocabulary.line_break
 
     def forward(self, batch: Sequence[list[int]]) -> dict[str, Tensor]:
         """The unknown word would give real texts away, so they go without it."""

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import MOST_STEPS, Size, padded
-from core.models.heads.parts import WholePhoto
+from core.models.heads.parts import JointEmbedding
 from core.models.heads.words import END, UNKNOWN
 from core.training.heads.material import Example, padded_captions
 from core.training.heads.objectives import SideLesson
@@ -21,26 +20,16 @@ RECALLED_CAPTIONS, MOST_INDEXED = 5, 10_000
 _MARGIN = 0.2
 
 
-class CaptionIndex(nn.Module):
+class CaptionIndex(JointEmbedding):
     def __init__(self, basis: Basis, size: Size) -> None:
-        super().__init__()
+        super().__init__(basis, 2 * size.hidden, size.width)
         self.captions = nn.Buffer(padded(basis.facts["indexed"], "cpu")[0], persistent=False)
         self.owners = nn.Buffer(torch.tensor(basis.facts["owners"]), persistent=False)
-        self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings), persistent=False)
-        self.word = nn.Sequential(nn.Linear(self.embeddings.shape[1], 2 * size.hidden), nn.ReLU())
-        self.text, self.photo = nn.Linear(2 * size.hidden, size.width), WholePhoto(basis, size.width)
-
-    def of_photos(self, whole: Tensor) -> Tensor:
-        return functional.normalize(self.photo(whole))
-
-    def of_texts(self, tokens: Tensor) -> Tensor:
-        words = self.word(self.embeddings).float()
-        return functional.normalize(self.text(functional.embedding_bag(tokens, words, padding_idx=END)))
 
     @cached_property
     def keys(self) -> Tensor:
         """The embedding is trained first, and then stays as it is."""
-        return self.of_texts(self.captions).float()
+        return self.of_texts(self.captions)
 
     @torch.no_grad()
     def nearest(self, whole: Tensor, owners: Tensor | None = None) -> Tensor:

@@ -18,10 +18,14 @@ def draws(*sizes: int) -> Iterator[list[np.ndarray]]:
         yield [_times_drawn(dice, size, min(step, RESAMPLES - done)) for size in sizes]
 
 
+def slow_draws(size: int) -> Iterator[np.ndarray]:
+    """One resample at a time, and fewer of them, for figures that are slow to compute."""
+    return islice((times for (drawn,) in draws(size) for times in drawn.T.astype(int)), _SLOW_RESAMPLES)
+
+
 def resampled_rows(photos: np.ndarray) -> Iterator[np.ndarray]:
-    """The rows of resamples of whole photos, given each row's photo. Fewer, for figures that are slow to compute."""
-    resamples = (times for (drawn,) in draws(int(photos.max()) + 1) for times in drawn.T.astype(int))
-    return (np.repeat(np.arange(len(photos)), times[photos]) for times in islice(resamples, _SLOW_RESAMPLES))
+    """The rows of resamples of whole photos, given each row's photo."""
+    return (np.repeat(np.arange(len(photos)), times[photos]) for times in slow_draws(int(photos.max()) + 1))
 
 
 def bootstrap_p_value(difference: float, resampled: np.ndarray) -> float:

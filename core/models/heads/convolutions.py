@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import weight_norm
 
+from core.models.heads.parts import scaled_attention
+
 LAYERS, KERNEL = 3, 5
 _DROPOUT = 0.1
 
@@ -32,7 +34,6 @@ class MaskedConvolutions(nn.Module):
             latest.append(read[:, 1 - KERNEL :])
             windows = torch.cat([read[:, start : start + inputs.shape[1]] for start in range(KERNEL)], dim=2)
             gated = functional.glu(layer(windows))
-            queries = query(gated).reshape(len(cells), -1, self.width)
-            looks.append((queries @ cells.mT / self.width**0.5).softmax(dim=2))
+            looks.append(scaled_attention(query(gated), cells))
             inputs = inputs + gated + (looks[-1] @ cells).view_as(gated)
         return inputs, looks[0].view(*inputs.shape[:2], -1), latest

@@ -5,12 +5,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from core.encoders import DETR_WIDTH
 from core.models.heads.basis import Basis
 from core.models.heads.head import CONCEPT_CHANCES, CONCEPTS, Memory, Size
 from core.models.heads.views import BOXES, REGIONS, WHOLE
+from core.models.heads.words import END
 
 CELLS, KEYS, PRESENT = "cells", "keys", "present"
 LOG_WORDS_OF_A_PHOTO = 4  # five captions hold e^4 words
@@ -118,13 +120,45 @@ class FirstState(nn.Module):
         return hidden.tanh(), cell
 
 
-class ConceptDetector(nn.Module):
-    """The odds that a photo's captions use each of the commonest content words. It is trained first, on its own."""
+class JointEmbedding(nn.Module):
+    """Photos and bags of words as unit vectors in one space."""
 
-    def __init__(self, basis: Basis, size: Size) -> None:
+    def __init__(self, basis: Basis, hidden: int, width: int, text_layer: str = "text") -> None:
+        """`text_layer` is that layer's name in checkpoints."""
+        super().__init__()
+        self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings), persistent=False)
+        self.word, self._text_layer = nn.Sequential(nn.Linear(self.embeddings.shape[1], hidden), nn.ReLU()), text_layer
+        self.add_module(text_layer, nn.Linear(hidden, width))
+        self.photo = WholePhoto(basis, width)
+
+    def of_photos(self, whole: Tensor) -> Tensor:
+        return functional.normalize(self.photo(whole).float())
+
+    def of_texts(self, tokens: Tensor) -> Tensor:
+        bags = functional.embedding_bag(tokens, self.word(self.embeddings).float(), padding_idx=END)
+        return functional.normalize(self.get_submodule(self._text_layer)(bags).float())
+
+
+def scaled_attention(queries: Tensor, cells: Tensor) -> Tensor:
+    """[photos, queries, cells], for any number of queries that lie photo by photo."""
+    width = cells.shape[2]
+    return (queries.reshape(len(cells), -1, width) @ cells.mT / width**0.5).softmax(dim=2)
+
+
+class OverConcepts(nn.Module):
+    """Something with an output for each of the commonest content words."""
+
+    def __init__(self, basis: Basis) -> None:
         super().__init__()
         self.tokens = nn.Buffer(torch.tensor(basis.concepts), persistent=False)
         self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings[basis.concepts]), persistent=False)
+
+
+class ConceptDetector(OverConcepts):
+    """The odds that a photo's captions use each of the commonest content words. It is trained first, on its own."""
+
+    def __init__(self, basis: Basis, size: Size) -> None:
+        super().__init__(basis)
         self.layers = nn.Sequential(
             nn.Dropout(2 * _PHOTO_DROPOUT),
             projection(basis.whole_width, size.hidden),

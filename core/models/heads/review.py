@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from core.models.heads.basis import Basis
 from core.models.heads.head import ATTENTION, FEATURES, Head, Memory, Size, State, Trace
-from core.models.heads.parts import Attention, FirstState, weighted_sum
+from core.models.heads.parts import Attention, FirstState, OverConcepts, weighted_sum
 from core.models.heads.views import GRID
 
 THOUGHTS = "thoughts"
@@ -14,13 +14,11 @@ LOOKS = "looks"
 """[photos, steps, cells]: where on the grid each of the last set came from."""
 
 
-class WordRanker(nn.Module):
+class WordRanker(OverConcepts):
     """Scores the commonest content words by whichever vector of a set favours each most."""
 
     def __init__(self, basis: Basis, width: int) -> None:
-        super().__init__()
-        self.tokens = nn.Buffer(torch.tensor(basis.concepts), persistent=False)
-        self.embeddings = nn.Buffer(torch.from_numpy(basis.embeddings[basis.concepts]), persistent=False)
+        super().__init__(basis)
         self.meaning = nn.Linear(width, self.embeddings.shape[1])
 
     def forward(self, sets: Tensor) -> Tensor:
