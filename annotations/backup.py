@@ -63,7 +63,7 @@ def _restore_photos(archive: ZipFile, copy: Database) -> None:
 def _copy_rows(source: Connection, target: Connection) -> None:
     for table in metadata.sorted_tables:
         for chunk in source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions():
-            target.execute(table.insert(), chunk)
+            target.execute(table.insert(), [*map(dict, chunk)])
     if target.dialect.name == "postgresql":  # whose counters know nothing of rows that came with their numbers
         for table in _NUMBERED_BY_THE_DATABASE:
             target.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), func.max(table.c.id))))

@@ -6,7 +6,7 @@ from pathlib import Path
 from annotations.database import Database
 from annotations.reviews import Judged, create_review, unused_name
 from core import PhotoError
-from core.datasets.caption_files import FileCaption, read_captions, read_sidecars
+from core.datasets.caption_files import FileCaption, check_captions, read_captions, read_sidecars
 from core.errors import DatasetError
 from core.images.naming import PhotoIndex
 from core.judge.judge import Judge
@@ -32,6 +32,7 @@ def review_captions(
 ) -> list[str]:
     """Returns what to tell the user."""
     name, scorer = unused_name(database, name), Judge.named(judge)
+    check_captions((row.caption for row in rows), name)
     photos = index.match(row.image for row in rows)
     if missing := [row.image for row in rows if row.image not in photos]:
         raise DatasetError(f"Captioned, but not among the photos: {some(missing)}")

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +11,13 @@ from core.datasets.files import one_line, reading
 from core.errors import DatasetError
 from core.images import PHOTO_SUFFIXES
 from core.images.naming import PhotoIndex
-from core.tables import Row, read_table, read_text
+from core.tables import MAX_CELL_CHARACTERS, Row, is_text, read_table, read_text
 
 _REQUIRED = {"image": ("photo", "file_name", "filename", "image_id"), "caption": ()}
 _OPTIONAL = {"system": ("model",), "image_id": (), "split": ()}
 _FLICKR_LINE = re.compile(r"^(\S+)#\d+[ \t]+(.*\S)", re.MULTILINE)
-_NAMED_LINE = re.compile(
-    rf"^([^\t\n]+(?:{'|'.join(map(re.escape, PHOTO_SUFFIXES))}))\t([^\t\n]*)\s*?$", re.MULTILINE | re.IGNORECASE
-)
+_RUN_LINE = re.compile(rf"[^\t]+({'|'.join(map(re.escape, PHOTO_SUFFIXES))})\"?\t[^\t]*\s*", re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 
 
 class FileCaption(NamedTuple):
@@ -43,13 +43,22 @@ def read_captions(path: Path) -> list[FileCaption]:
             ]
     elif _FLICKR_LINE.match(text.lstrip()):
         captions = [FileCaption(image, image, caption) for image, caption in _FLICKR_LINE.findall(text)]
-    elif (lines := [*filter(str.strip, text.splitlines())]) and all(map(_NAMED_LINE.match, lines)):
-        captions = [FileCaption(image, image, caption.strip()) for image, caption in _NAMED_LINE.findall(text)]
+    elif (lines := [*filter(str.strip, text.split("\n"))]) and all(map(_RUN_LINE.fullmatch, lines)):
+        cells = (map(_unquoted, line.split("\t")[:2]) for line in lines)
+        captions = [FileCaption(image, image, caption) for image, caption in cells]
     else:
         captions = [*map(_caption, read_table(path, _REQUIRED, _OPTIONAL))]
     if not captions:
         raise DatasetError(f"{path.name}: has no captions")
+    check_captions((own for row in captions for own in (row.image, row.caption)), path.name)
     return captions
+
+
+def check_captions(texts: Iterable[str], source: str) -> None:
+    """A table's cells are held to the same."""
+    for text in texts:
+        if len(text) > MAX_CELL_CHARACTERS or not is_text(text):
+            raise DatasetError(f"{source}: {text[:40]!r} is not text of up to {MAX_CELL_CHARACTERS:,} characters")
 
 
 def read_sidecars(index: PhotoIndex) -> list[FileCaption]:
@@ -72,6 +81,11 @@ def read_systems(path: Path, name: str | None = None) -> dict[str, list[FileCapt
     if len(systems) == 1:
         return {name or path.stem: systems.popitem()[1]}
     return {f"{name} {own}" if name else own or path.stem: rows for own, rows in systems.items()}
+
+
+def _unquoted(cell: str) -> str:
+    """A run quotes nothing, but a spreadsheet that saves its file again does."""
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED_CELL.fullmatch(cell.strip())) else cell.strip()
 
 
 def _caption(row: Row) -> FileCaption:

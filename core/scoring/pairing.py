@@ -7,11 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from core.datasets import Sample
-from core.datasets.caption_files import FileCaption, read_captions, read_systems
+from core.datasets.caption_files import FileCaption, check_captions, read_captions, read_systems
 from core.datasets.coco import read_objects
 from core.errors import DatasetError
 from core.images.naming import NameIndex, PhotoIndex
-from core.tables import MAX_CELL_CHARACTERS, is_text
 from core.text import some
 
 
@@ -81,8 +80,7 @@ def pair_lists(
         if given and len(given) != len(captions):
             raise DatasetError(f"There are {len(captions)} captions but {len(given)} {kind}. Give one for each")
     own = [[*filter(str.strip, texts)] for texts in references or [()] * len(captions)]
-    if not all(len(text) <= MAX_CELL_CHARACTERS and is_text(text) for text in chain(captions, *own)):
-        raise DatasetError(f"A caption is text of up to {MAX_CELL_CHARACTERS:,} characters")
+    check_captions(chain(captions, *own), "The captions")
     places = range(len(captions))
     return Pairing([*places], [*map(str, places)], own, {"captions": [*captions]}, [], [*photos] if photos else None)
 

@@ -101,7 +101,7 @@ class _Trainer:
         self._optimiser = torch.optim.AdamW(groups, rate, weight_decay=decay, fused=True)
         self._pace = get_cosine_schedule_with_warmup(self._optimiser, math.ceil(schedule.warm_up * steps), steps)
         # Its device and precision would hold for the whole process, and each job has its own.
-        sharing = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+        sharing = DistributedDataParallelKwargs(find_unused_parameters=True)
         on_cpus = self.team.size > 1 and self._device_type != "cuda"
         self._accelerator = Accelerator(device_placement=False, cpu=on_cpus, kwargs_handlers=[sharing])
         self._prepared = self._accelerator.prepare(objective)

@@ -56,5 +56,6 @@ def test_every_tab_is_reached_by_keyboard_and_has_no_serious_finding(
     page.get_by_role("button", name="Score", exact=True).press("Enter")
     expect(page.locator("#scores table")).to_be_visible()
     findings["Evaluate"] = serious_findings(page)
+    expect(page.get_by_role("tab")).to_have_text([*findings])
     findings["A rater's page"] = serious_findings(join(browse(server.url + link), "bob"))
     assert {name: found for name, found in findings.items() if found} == {}

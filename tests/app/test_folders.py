@@ -18,6 +18,7 @@ RUNS = {
     "run.jsonl": '{"image": "in/cat.jpg", "caption": "A cat"}\n{"image": "in/coffee.jpg", "caption": "A red bus"}\n',
     "run.json": '[{"image_id": "cat", "caption": "A cat"}, {"image_id": "coffee", "caption": "A red bus"}]',
     "run.txt": "in/cat.jpg\tA cat\r\n\r\nin/coffee.jpg\tA red bus\r\n",
+    "run.tsv": '"in/cat.jpg"\t"A cat"\nin/coffee.jpg\t"A red bus"\n',
     "captions": "in/cat.jpg\tA cat\nin/coffee.jpg\tA red bus",
     "run.csv": "Holiday\nImage;Caption\ncat.jpg;A cat\nCOFFEE.JPG;A red bus\n",
     "": "",

@@ -44,6 +44,7 @@ REFUSALS = {
     "read_ratings(Path('sparse.xlsx'), None)": "limit of 1024 MB",
     "read_corpus([Path('bomb.txt.gz')])": "limit of 1024 MB",
     "read_captions(Path('long.csv'))": "limit of 10,000 characters",
+    "read_captions(Path('long.txt'))": "up to 10,000 characters",
     "read_captions(Path('stray.xlsx'))": "100000000",
     "unpack([Path('bomb.zip')], Path('to'), untracked)": "limit of 200 MB for a photo",
     "as_caption('a ' * 10**7)": "limit is 256 words",
@@ -71,6 +72,7 @@ def test_each_limit_refuses_under_a_memory_cap(tmp_path):
     (tmp_path / "large.png").write_bytes(png_of(12_000))
     (tmp_path / "bomb.txt.gz").write_bytes(gzip.compress(bytes(2**24)) * 300)
     (tmp_path / "long.csv").write_text(f"image,caption\na.jpg,{'a' * 10**6}")
+    (tmp_path / "long.txt").write_text(f"a.jpg\t{'a' * 10**6}")
     book = openpyxl.Workbook()
     book.active.append(["image", "caption"])
     book.active["XFD1048576"] = "a slip of the hand"

@@ -20,9 +20,11 @@ function mountComparison(element, maxBytes) {
       const key = JSON.stringify([result.name, result.writing, result.error, sentence]);
       panels.set(key, before.get(key)?.photo === photo ? before.get(key) : { photo, node: panel(result, photo, sentence) });
     }
+    const isNewPhoto = photo && photo !== [...before.values()][0]?.photo;
     const nodes = [...panels.values()].map(({ node }) => node);
     for (const stale of [...list.children].filter((node) => !nodes.includes(node))) stale.remove();
     nodes.forEach((node, index) => list.children[index] === node || list.insertBefore(node, list.children[index]));
+    if (isNewPhoto && list.getBoundingClientRect().top > innerHeight) list.scrollIntoView(); // on a phone, they lie below the controls
   }
 
   function panel(result, photo, sentence) {
