@@ -78,7 +78,7 @@ def seconds(work: Callable[..., object], *given: object) -> float:
 
 def compare_tab(photos: list[str]) -> None:
     expect.set_options(timeout=300_000)
-    with studio_server() as (pid, address), chromium() as browser:
+    with studio_server() as (pid, address, _), chromium() as browser:
         page = browser.new_page()
         page.goto(address)
         page.get_by_role("tab", name="Compare").click()

@@ -1,6 +1,5 @@
 """Milliseconds from a rater's key to the next photo and caption on screen, beside Potato. Needs Chromium."""
 
-import csv
 import json
 import os
 import shutil
@@ -18,6 +17,7 @@ import numpy as np
 import typer
 from playwright.sync_api import Browser, Error, Page, expect
 
+from benchmarks.inputs import table
 from benchmarks.processes import COMMAND
 from benchmarks.serving import chromium, free_port, studio_server
 from core.images import find_photos
@@ -66,11 +66,8 @@ def open_page(browser: Browser, address: str) -> Page:
 
 
 def time_studio(browser: Browser, folder: Path, photos: list[Path], count: int) -> Iterator[tuple[str, list[float]]]:
-    with (folder / "system.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows(
-            [("image", "caption"), *((p.name, f"Caption number {n}") for n, p in enumerate(photos))]
-        )
-    with studio_server() as (_, site):
+    table(folder / "system.csv", ("image", "caption"), ((p.name, f"Caption number {n}") for n, p in enumerate(photos)))
+    with studio_server() as (_, site, _):
         options = ["--images", str(folder / "media"), "--results", str(folder / "system.csv"), "--site", site]
         link = subprocess.check_output([COMMAND, "study", "create", "timing", *options], text=True).strip()
         other = browser.new_page()

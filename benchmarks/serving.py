@@ -5,6 +5,7 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from playwright.sync_api import Browser, sync_playwright
 
@@ -19,17 +20,21 @@ def free_port() -> int:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+
+
+class Serving(NamedTuple):
+    pid: int
+    site: str
+    owner_link: str
 
 
 @contextmanager
-def studio_server() -> Iterator[tuple[int, str]]:
-    """Its process id and its address, without the key."""
+def studio_server() -> Iterator[Serving]:
     port = free_port()
     with subprocess.Popen([COMMAND, "serve", "--port", str(port)], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
-            server.stdout.readline()
-            yield server.pid, f"http://127.0.0.1:{port}"
+            yield Serving(server.pid, f"http://127.0.0.1:{port}", server.stdout.readline().split()[-1].decode())
         finally:
             server.kill()
