@@ -1,6 +1,6 @@
 """Frozen encoders: photos and words to features."""
 
-SMOLVLM_SIDE = 384
+SMOLVLM_SIDE = 512
 SMOLVLM_CELLS = SMOLVLM_SIDE // 64
 SIGLIP_SIDE = 224
 SIGLIP_CELLS = SIGLIP_SIDE // 16

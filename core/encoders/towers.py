@@ -6,7 +6,7 @@ from torch.nn import functional
 from transformers import SiglipTextConfig, SiglipVisionConfig
 from transformers.models.siglip.modeling_siglip import SiglipEncoderLayer, SiglipMultiheadAttentionPoolingHead
 
-from core.encoders import SIGLIP_SIDE, SIGLIP_TEXT_LENGTH, SMOLVLM_SIDE
+from core.encoders import SIGLIP_TEXT_LENGTH
 from core.hub import SIGLIP, SMOLVLM
 from core.runtime.exportable import Exportable
 from core.runtime.pretrained import pretrained_config, pretrained_weights
@@ -37,29 +37,26 @@ class Tower(Exportable):
 
 
 class VisionTower(Tower):
-    def __init__(self, repo: str, prefix: str, side: int) -> None:
+    def __init__(self, repo: str, prefix: str) -> None:
         config = SiglipVisionConfig.from_dict(pretrained_config(repo)["vision_config"])
         super().__init__(config, repo, prefix, "post_layernorm")
-        self.config, self.side, self.cells = config, side, side // config.patch_size
+        self.config, self.cells = config, config.image_size // config.patch_size
         convolution = nn.Conv2d(3, config.hidden_size, config.patch_size, config.patch_size)
         self.patches = _filled(convolution, repo, f"{prefix}embeddings.patch_embedding.")
-        trained = pretrained_weights(repo, f"{prefix}embeddings.position_embedding.")["weight"]
-        square = trained.T.unflatten(1, (config.image_size // config.patch_size, -1))[None]
-        resized = functional.interpolate(square, self.cells, mode="bicubic")
-        self.positions = nn.Buffer(resized.flatten(2).mT.contiguous())
+        self.positions = nn.Buffer(pretrained_weights(repo, f"{prefix}embeddings.position_embedding.")["weight"])
 
     def grid(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.transform(self.patches(pixels).flatten(2).mT + self.positions)
 
     def example_inputs(self) -> tuple[torch.Tensor, ...]:
-        return (torch.zeros(1, 3, self.side, self.side),)
+        return (torch.zeros(1, 3, self.config.image_size, self.config.image_size),)
 
 
 class SmolVlmVision(VisionTower):
     """Pixels to the language model's visual tokens, one for each 4 x 4 patches, row by row."""
 
-    def __init__(self, side: int = SMOLVLM_SIDE) -> None:
-        super().__init__(SMOLVLM, "model.vision_model.", side)
+    def __init__(self) -> None:
+        super().__init__(SMOLVLM, "model.vision_model.")
         self.merge = pretrained_config(SMOLVLM)["scale_factor"]
         projection = pretrained_weights(SMOLVLM, "model.connector.modality_projection.proj.")["weight"]
         self.projection = nn.Buffer(projection.T.contiguous())
@@ -74,7 +71,7 @@ class SiglipPatches(VisionTower):
     """Each patch in the space of SigLIP's text, by pooling it as if it were the whole photo; then the whole photo."""
 
     def __init__(self) -> None:
-        super().__init__(SIGLIP, "vision_model.", SIGLIP_SIDE)
+        super().__init__(SIGLIP, "vision_model.")
         self.head = SiglipMultiheadAttentionPoolingHead(self.config)
         _filled(self.head, SIGLIP, "vision_model.head.")
 

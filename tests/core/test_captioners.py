@@ -10,8 +10,10 @@ from PIL import Image
 
 from core import Decoding, Steering, StudioError, load
 from core.encoders.photos import PhotoEncoder
+from core.models.captioner import Captioner
 from core.models.catalogue import catalogue, head_names, ranked_names
 from core.models.registry import find_model
+from core.models.studio.captioner import StudioCaptioner
 from core.papers.pos_writing import TemplateCaptioner
 from core.paths import SHIPPED_CHECKPOINTS
 from core.scoring.leaderboard import Leaderboard
@@ -28,6 +30,7 @@ def _encode_each_photo_once(monkeypatch):
     """A batch encodes its photos afresh, which for so many heads takes minutes."""
     encode = PhotoEncoder.__call__
     monkeypatch.setattr(PhotoEncoder, "__call__", lambda encoder, photo, remember=False: encode(encoder, photo, True))
+    monkeypatch.setattr(StudioCaptioner, "encode_together", Captioner.encode_together)
 
 
 @pytest.fixture(scope="module")

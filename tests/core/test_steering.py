@@ -26,7 +26,7 @@ def test_guiding_objects_appear_in_a_finished_sentence_with_maps(studio, example
     caption = studio.caption(examples["coffee"], Steering(objects))
     assert all(holds(caption, phrase) for phrase in objects), caption.text
     assert not caption.truncated
-    assert all(word.attention.shape == (6, 6) for word in caption.words)
+    assert all(word.attention.shape == (8, 8) for word in caption.words)
 
 
 def test_the_model_expects_its_guiding_object(studio, examples):

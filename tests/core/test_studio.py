@@ -53,7 +53,7 @@ def cosines(ours, theirs):
 def test_the_vision_tower_is_smolvlms(reference, examples):
     pixels = torch.from_numpy(square_pixels(load_photo(examples["coffee"]), 512))[None]
     expected = reference.model.connector(reference.model.vision_model(pixels).last_hidden_state)
-    assert cosines(SmolVlmVision(512)(pixels), expected).min() > 0.9999
+    assert cosines(SmolVlmVision()(pixels), expected).min() > 0.9999
 
 
 def test_branching_steps_give_smolvlms_own_probabilities_and_attention(reference, prompt, features):
@@ -78,7 +78,7 @@ def test_branching_steps_give_smolvlms_own_probabilities_and_attention(reference
 
 @torch.no_grad()
 def test_eight_bits_stay_close_to_float(prompt, features, examples):
-    pixels = torch.from_numpy(square_pixels(load_photo(examples["cat"]), 384))[None]
+    pixels = torch.from_numpy(square_pixels(load_photo(examples["cat"]), 512))[None]
     assert cosines(features[0], SmolVlmVision()(pixels)[0]).mean() > 0.99
 
     network = decoder_network(find_model("studio").checkpoint)
@@ -118,7 +118,7 @@ def test_attention_follows_an_object_around_a_wide_photo(studio, examples, left,
 
 @pytest.mark.parametrize("size", [(1, 1), (40, 30), (3000, 20)])
 def test_any_size_of_photo_is_one_tile(studio, size):
-    assert studio.encode(Image.new("RGB", size)).shape == (36, 576)
+    assert studio.encode(Image.new("RGB", size)).shape == (64, 576)
 
 
 def test_even_wild_sampling_writes_no_markup_or_line_break(studio, features, prompt):

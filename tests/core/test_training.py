@@ -103,11 +103,11 @@ def test_captions_are_tidied():
 @torch.no_grad()
 def test_packed_captions_do_not_see_each_other():
     prompt, decoder = Prompt(), Decoder()
-    features = np.random.default_rng(0).normal(size=(1, 36, 576)).astype("f4")
+    features = np.random.default_rng(0).normal(size=(1, 64, 576)).astype("f4")
     request = Request(("cat",), ("NUM", "NOUN"))
     first, second = (
         Reply(prompt.spell("a dog runs")),
-        make_reply("two cats", request, prompt, {1: Look(np.ones(36), 1)}),
+        make_reply("two cats", request, prompt, {1: Look(np.ones(64), 1)}),
     )
 
     def states(*replies):

@@ -11,7 +11,8 @@ from PIL import Image
 from core.caption import Caption, Word
 from core.checkpoints import Checkpoint
 from core.controls import Decoding
-from core.encoders.cache import CachedFeatures
+from core.encoders import SMOLVLM_CELLS
+from core.encoders.cache import CachedFeatures, as_cached
 from core.encoders.photos import smolvlm_vision
 from core.hub import SMOLVLM, hub_revision
 from core.models.captioner import Captioner
@@ -27,7 +28,7 @@ from core.search.contrast import Contrasted
 
 
 def decoder_network(checkpoint: Checkpoint) -> Network:
-    revision = f"{hub_revision(SMOLVLM)} {checkpoint.digest}"
+    revision = f"{hub_revision(SMOLVLM)} {checkpoint.digest} {SMOLVLM_CELLS}"
     return Network("studio-decoder", "core.models.studio.decoder:adapted_decoder", revision, (str(checkpoint.folder),))
 
 
@@ -41,7 +42,10 @@ class StudioCaptioner(Captioner):
         self._decoder = open_network(decoder_network(checkpoint), device)
 
     def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
-        return self._vision(photo, remember)
+        return as_cached(self._vision(photo, remember))
+
+    def encode_together(self, photos: Sequence[Image.Image]) -> Iterable[np.ndarray]:
+        return as_cached(self._vision.together(photos))
 
     def encode_files(self, photos: Sequence[Path]) -> Iterable[np.ndarray]:
         return map(CachedFeatures(self._vision, photos).__getitem__, range(len(photos)))

@@ -49,11 +49,11 @@ with a rank-{RANK} LoRA adapter on the language model, trained in two stages.
    reward is CIDEr-D, less a penalty for each absent object. So its CIDEr and CHAIR flatter it beside a model that was
    not trained on them, and its probabilities are bolder than word frequencies.
 
-A word's attention is the mean of {SHOWN_HEADS} of the model's own heads, over the photo's 6 x 6 tokens, as the word is
+A word's attention is the mean of {SHOWN_HEADS} of the model's own heads, over the photo's 8 x 8 tokens, as the word is
 chosen. Those heads were taught to look at each noun's object; the model's other heads look elsewhere too.
 
-Departures from SmolVLM: one 384 px tile with resized position embeddings, in place of up to 17 tiles of 512 px, and no
-instruction. Departures from the distillation of Zhou et al. (2020): the targets are boxes where the data has them and
+Departures from SmolVLM: one 512 px tile in place of up to 17, and no instruction.
+Departures from the distillation of Zhou et al. (2020): the targets are boxes where the data has them and
 the `grounding` model elsewhere, not POS-SCAN; the loss adds two terms to their KL divergence, for weight on the object
 and on the photo; grounding is no part of the reward."""
 
