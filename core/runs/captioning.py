@@ -1,8 +1,7 @@
 """Caption a run's photos in order, on one process or shared among a team."""
 
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from itertools import islice
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import batched, chain, islice
 
 from PIL import Image
 
@@ -18,34 +17,38 @@ type Outcome = list[Caption] | PhotoError
 
 def outcomes(captioner: Captioner, images: Sequence[str], run: Run, team: Team) -> Generator[Outcome]:
     """One for each of `images`. Every member of the team gets them all."""
-    write = _several_each if run.count > 1 or run.each_object else _one_each
-    own = write(captioner, team.share(images), run)
-    while turn := team.gathered([*islice(own, 1)]):
+    is_several = run.count > 1 or run.each_object
+    # Whole batches are shared out: a batch's padding changes the rounding, which can tip a near tie.
+    batches = team.share([*batched(images, 1 if is_several else captioner.batch_size, strict=False)])
+    photos = load_ahead(chain(*batches))
+    own = (
+        [_several(captioner, batch[0], next(photos), run)]
+        if is_several
+        else _one_each(captioner, islice(photos, len(batch)), run)
+        for batch in batches
+    )
+    while turn := team.gathered(next(own, [])):
         yield from turn
 
 
-def _one_each(captioner: Captioner, images: Sequence[str], run: Run) -> Iterator[Outcome]:
-    waiting: deque[PhotoError | None] = deque()
+def _one_each(captioner: Captioner, photos: Iterable[Image.Image | PhotoError], run: Run) -> list[Outcome]:
+    errors: list[PhotoError | None] = []
 
     def readable() -> Iterator[Image.Image]:
-        for photo in load_ahead(images):
-            waiting.append(photo if isinstance(photo, PhotoError) else None)
+        for photo in photos:
+            errors.append(photo if isinstance(photo, PhotoError) else None)
             if not isinstance(photo, PhotoError):
                 yield photo
 
-    for caption in captioner.write_in_batches(captioner.orders(readable(), run.steering), run.decoding):
-        yield from iter(waiting.popleft, None)
-        yield [caption]
-    yield from filter(None, waiting)
+    captions = iter(captioner.write_together([*captioner.orders(readable(), run.steering)], run.decoding))
+    return [error or [next(captions)] for error in errors]
 
 
-def _several_each(captioner: Captioner, images: Sequence[str], run: Run) -> Iterator[Outcome]:
-    for image, photo in zip(images, load_ahead(images), strict=True):
-        if isinstance(photo, PhotoError):
-            yield photo
-            continue
-        try:
-            captions = captioner.caption_each_object(photo, run.steering, run.decoding) if run.each_object else []
-            yield captions or captioner.captions(photo, run.count, run.steering, run.decoding)
-        except ControlError as error:
-            yield PhotoError(f"{image}: {error}")
+def _several(captioner: Captioner, image: str, photo: Image.Image | PhotoError, run: Run) -> Outcome:
+    if isinstance(photo, PhotoError):
+        return photo
+    try:
+        captions = captioner.caption_each_object(photo, run.steering, run.decoding) if run.each_object else []
+        return captions or captioner.captions(photo, run.count, run.steering, run.decoding)
+    except ControlError as error:
+        return PhotoError(f"{image}: {error}")

@@ -84,6 +84,6 @@ def test_the_researchers(follow, examples, tmp_path):
     for name, content in (files | {"references": {"images": images, "annotations": captions("the cat")}}).items():
         (tmp_path / f"{name}.json").write_text(json.dumps(content))
     scores, _, _, _, table, ratings, agreement = follow("researcher")
-    assert ("cider" in scores.lower(), "tabular" in table, "judge" in agreement) == (True, True, True)
+    assert ("cider" in scores.lower(), "tabular" in table, "after" in agreement) == (True, True, True)
     assert len(ratings.splitlines()) == 61
     assert {"spring.zip", "spring.pdf"} <= {path.name for path in tmp_path.iterdir()}

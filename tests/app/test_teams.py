@@ -41,6 +41,9 @@ job = TrainingJob("line", (), folder, device="cpu")
 fit(line := Line(), [n / 10 for n in range(11)], Schedule("line", 9, 5, 0.1), job)
 save_checkpoint(folder, "line", {}, {"line": torch.cat([line.line.weight[0], line.line.bias]).detach().numpy()})
 if sys.argv[2:]:
+    import core.runs.run
+    (captioner := core.load("show-tell", "cpu")).batch_size = 1  # so that both get photos
+    core.runs.run.load = lambda *_: captioner
     cli(sys.argv[2:], standalone_mode=False)
 """
 
