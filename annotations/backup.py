@@ -23,7 +23,7 @@ def back_up(database: Database, file: Path) -> list[str]:
     if file.exists():
         raise StorageError(f"{file} exists. Choose another name, so that no backup is lost")
     with scratch_folder() as scratch, replacing(file) as draft:
-        with closing(Database(f"sqlite:///{scratch / _DATABASE}")) as copy:
+        with _opened_in(scratch) as copy:
             with database.reading() as source, copy.writing() as target:
                 _copy_rows(source, target)
             names = _photo_names(copy)
@@ -42,14 +42,17 @@ def restore(file: Path, database: Database) -> None:
         with ZipFile(file) as archive, scratch_folder() as scratch:
             with writing_to(scratch):
                 archive.extract(_DATABASE, scratch)
-            with closing(Database(f"sqlite:///{scratch / _DATABASE}")) as copy:
+            with _opened_in(scratch) as copy, copy.reading() as source, database.writing() as target:
+                if any(target.scalar(select(func.count()).select_from(own)) for own in _NUMBERED_BY_THE_DATABASE):
+                    raise StorageError("The database is not empty. Restore into a new one, named by --db")
                 _restore_photos(archive, copy)
-                with copy.reading() as source, database.writing() as target:
-                    if any(target.scalar(select(func.count()).select_from(own)) for own in _NUMBERED_BY_THE_DATABASE):
-                        raise StorageError("The database is not empty. Restore into a new one, named by --db")
-                    _copy_rows(source, target)
+                _copy_rows(source, target)
     except (BadZipFile, KeyError, zlib.error) as error:
         raise StorageError(f"{file} is not a whole Caption Studio backup ({error})") from error
+
+
+def _opened_in(folder: Path) -> closing[Database]:
+    return closing(Database(f"sqlite:///{folder / _DATABASE}"))
 
 
 def _restore_photos(archive: ZipFile, copy: Database) -> None:
@@ -62,8 +65,9 @@ def _restore_photos(archive: ZipFile, copy: Database) -> None:
 
 def _copy_rows(source: Connection, target: Connection) -> None:
     for table in metadata.sorted_tables:
-        for chunk in source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions():
-            target.execute(table.insert(), [*map(dict, chunk)])
+        columns = table.columns.keys()
+        for chunk in source.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).partitions():
+            target.execute(table.insert(), [dict(zip(columns, row, strict=True)) for row in chunk])
     if target.dialect.name == "postgresql":  # whose counters know nothing of rows that came with their numbers
         for table in _NUMBERED_BY_THE_DATABASE:
             target.execute(select(func.setval(func.pg_get_serial_sequence(table.name, "id"), func.max(table.c.id))))

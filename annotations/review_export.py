@@ -4,29 +4,29 @@ import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Sequence
 from typing import Any, BinaryIO, Literal
 from zipfile import ZipFile
 
-from annotations.errors import StudyError
 from annotations.reviews import Review
 from annotations.spreadsheet import csv_cell
+from core.sidecars import check_sidecars_apart, sidecar_of
 
 ReviewFormat = Literal["jsonl", "csv", "coco", "sidecar"]
 SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "coco": "json", "sidecar": "zip"}
-_COLUMNS = ("image", "caption", "status", "original", "score")
+_COLUMNS = ("image", "caption", "status", "original", "score", "flags")
 
 
 def export_review(review: Review, file: BinaryIO, form: ReviewFormat) -> None:
     kept = [(row, row.reviewed or row.caption) for row in review.rows() if row.status != "dropped"]
     records = (
-        dict(zip(_COLUMNS, (row.image, text, row.status, row.caption, row.score), strict=True)) for row, text in kept
+        dict(zip(_COLUMNS, (row.image, text, row.status, row.caption, row.score, row.flags.strip()), strict=True))
+        for row, text in kept
     )
     if form == "sidecar":
         _zip_sidecars(kept, file)
     elif form == "coco":
-        file.write(_json([{"image_id": row.image_id, "caption": text} for row, text in kept]))
+        file.write(_json([{"image_id": row.image_id, "caption": text} | _coco_flags(row) for row, text in kept]))
     elif form == "jsonl":
         file.writelines(map(_json, records))
     else:
@@ -39,14 +39,21 @@ def _json(value: Any) -> bytes:
     return f"{json.dumps(value, ensure_ascii=False)}\n".encode()
 
 
-def _zip_sidecars(kept: Iterable[tuple[Any, str]], file: BinaryIO) -> None:
+def _open_flags(row: Any) -> str:
+    """A person's check clears them."""
+    return row.flags if row.status == "unchecked" else ""
+
+
+def _coco_flags(row: Any) -> dict[str, str]:
+    return {"flags": flags.strip()} if (flags := _open_flags(row)) else {}
+
+
+def _zip_sidecars(kept: Sequence[tuple[Any, str]], file: BinaryIO) -> None:
     """Laid out as the photos are, to be unpacked over them."""
-    lines, owners = defaultdict(list), dict[str, str]()
+    check_sidecars_apart(row.photo for row, _ in kept)
+    lines = defaultdict(list)
     for row, text in kept:
-        name = str(PurePosixPath(row.photo).with_suffix(".txt"))
-        if (other := owners.setdefault(name.casefold(), row.photo)) != row.photo:
-            raise StudyError(f"{other} and {row.photo} would share a .txt file. Choose another format")
-        lines[name].append(" / ".join(text.splitlines()) + "\n")
+        lines[sidecar_of(row.photo).as_posix()].append(f"{' / '.join(text.splitlines())}{_open_flags(row)}\n")
     with ZipFile(file, "w") as archive:
         for name, own in lines.items():
             archive.writestr(name, "".join(own))

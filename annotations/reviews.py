@@ -12,9 +12,10 @@ from annotations.database import Database
 from annotations.errors import StudyError
 from annotations.schema import review_rows, reviews
 from annotations.study import ROWS_AT_ONCE, checked_name
-from core.tables import MAX_CELL_CHARACTERS, is_text
+from core.tables import cell_fault
 
 _rows = review_rows.c
+_SHOWN = ("place", "photo", "caption", "score", "flags", "reviewed", "status")
 STATUS = case(
     (_rows.reviewed.is_(None), "unchecked"),
     (_rows.reviewed == "", "dropped"),
@@ -32,6 +33,7 @@ class Judged(NamedTuple):
     file: Path
     caption: str
     score: float
+    flags: str = ""
 
 
 def review_names(database: Database) -> list[str]:
@@ -70,21 +72,21 @@ class Review(NamedTuple):
             own = _rows.review_id == review.id
             if place is None:
                 place = connection.scalar(select(func.min(_rows.place)).where(own, _rows.reviewed.is_(None))) or 0
-            row = self._row(connection, min(place, review.size - 1))
+            row = self._row(connection, review, min(place, review.size - 1))
             checked = connection.scalar(select(func.count(_rows.reviewed)).where(own))
-        shown = {name: getattr(row, name) for name in ("place", "photo", "caption", "score", "reviewed", "status")}
+        shown = {name: getattr(row, name) for name in _SHOWN}
         return shown | {"size": review.size, "checked": checked, "judge": review.judge}
 
     def file(self, place: int) -> Path:
         with self.database.reading() as connection:
-            return Path(os.fsdecode(self._row(connection, place).file))
+            return Path(os.fsdecode(self._row(connection, self._found(connection), place).file))
 
     def settle(self, place: int, caption: str) -> None:
         """An empty caption drops the row from exports."""
-        if len(caption) > MAX_CELL_CHARACTERS or not is_text(caption):
-            raise StudyError(f"A caption is text of up to {MAX_CELL_CHARACTERS:,} characters")
+        if fault := cell_fault(caption):
+            raise StudyError(f"The caption {fault}")
         with self.database.writing() as connection:
-            row = self._row(connection, place)
+            row = self._row(connection, self._found(connection), place)
             chosen = review_rows.update().filter_by(review_id=row.review_id, place=place)
             connection.execute(chosen.values(reviewed=caption.strip()))
 
@@ -105,8 +107,8 @@ class Review(NamedTuple):
             return review
         raise StudyError(f"No review is called {self.name!r}")
 
-    def _row(self, connection: Connection, place: int) -> Row[Any]:
-        query = select(review_rows, STATUS).filter_by(review_id=self._found(connection).id, place=place)
+    def _row(self, connection: Connection, review: Row[Any], place: int) -> Row[Any]:
+        query = select(review_rows, STATUS).filter_by(review_id=review.id, place=place)
         if row := connection.execute(query).first():
             return row
         raise StudyError(f"{self.name} has no caption number {place + 1}")

@@ -198,4 +198,5 @@ review_rows = Table(
     _filled("caption", Text),
     _filled("score", Double),
     Column("reviewed", Text),  # null until someone has looked, and empty where they dropped the caption
+    Column("flags", Text, nullable=False, server_default=""),  # as they follow a caption in plain text
 )

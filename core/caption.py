@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MapKind = Literal["attention", "grounding"]
 MAP_KINDS: tuple[MapKind, ...] = ("attention", "grounding")
+_FLAGS = re.compile(r"( \[(truncated|not seen: [^\[\]]+|empty)\]){1,3}$")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,18 @@ def words_of(text: str) -> tuple[Word, ...]:
         first, *others = spaced(run).split()
         words += [Word(first, gap="\n" if "\n" in space else " "), *(Word(own, gap="") for own in others)]
     return tuple(words)
+
+
+def flags_of(truncated: bool, unseen: str, is_empty: bool = False) -> str:
+    """What is wrong with a caption, as it follows one in plain text."""
+    flags = (truncated and "truncated", unseen and f"not seen: {unseen}", is_empty and "empty")
+    return "".join(f" [{flag}]" for flag in flags if flag)
+
+
+def split_flags(line: str) -> tuple[str, str]:
+    """The caption, and the flags that follow it."""
+    found = _FLAGS.search(f" {line}")
+    return (line[: found.start()].strip(), found[0]) if found else (line, "")
 
 
 @dataclass(frozen=True)
@@ -86,9 +99,7 @@ class Caption:
     @property
     def marked_text(self) -> str:
         """For formats that have nowhere else to say what is wrong with a caption."""
-        marks = [self.truncated and "truncated", self.unseen and f"not seen: {', '.join(self.unseen)}"]
-        marks.append(not self.words and "empty")
-        return self.text + "".join(f" [{mark}]" for mark in marks if mark)
+        return self.text + flags_of(self.truncated, ", ".join(self.unseen), not self.words)
 
     @property
     def marked_line(self) -> str:

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -63,12 +63,17 @@ class Row:
         return TableError(f"{self.file}, row {self.number}: {cause}")
 
 
-def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Iterator[Row]:
-    """The rows that are not empty. Headings match in any letter case, and may lie below a title."""
-    layout = _Layout(path.name, required, optional or {})
+def read_table(
+    path: Path, required: Columns, optional: Columns | None = None, lists: Container[str] = (), text: str = ""
+) -> Iterator[Row]:
+    """The rows that are not empty. Headings match in any letter case, and may lie below a title.
+
+    JSON may give a list in the columns `lists`, and commas then join it. `text` is the file's, if it is already read.
+    """
+    layout = _Layout(path.name, required, optional or {}, lists)
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
         return layout.rows(_sheet(path, layout))
-    text = read_text(path)
+    text = text or read_text(path)
     if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return layout.records(_json_records(text, path.name))
     separator = max(_SEPARATORS, key=lambda mark: layout.fit(_delimited(text[: 2**16], mark, path.name, strict=False)))
@@ -79,15 +84,18 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(_read_bytes(path), user_encodings=_ENCODINGS).unicode_markup or ""
 
 
-def is_text(text: str) -> bool:
-    """A database or a UTF-8 file can hold it."""
-    return not _NOT_TEXT.search(text)
+def cell_fault(text: str) -> str | None:
+    """Why a database or a UTF-8 file should not be given it."""
+    if len(text) > MAX_CELL_CHARACTERS:
+        return f"is over the limit of {MAX_CELL_CHARACTERS:,} characters"
+    return "holds a character that is not text" if _NOT_TEXT.search(text) else None
 
 
 def _read_bytes(path: Path) -> bytes:
     try:
         is_gzipped = path.suffix.lower() == ".gz"
         with gzip.open(path) if is_gzipped else path.open("rb") as file:
+            # Seeking measures a packed file without holding it.
             if (file.seek(MAX_BYTES + 1) if is_gzipped else path.stat().st_size) > MAX_BYTES:
                 raise TableError(f"{path.name}: over the limit of {MAX_BYTES // 1024**2} MB")
             return gzip.decompress(path.read_bytes()) if is_gzipped else file.read()
@@ -96,8 +104,8 @@ def _read_bytes(path: Path) -> bytes:
 
 
 class _Layout:
-    def __init__(self, file: str, required: Columns, optional: Columns) -> None:
-        self._file, self._required = file, required
+    def __init__(self, file: str, required: Columns, optional: Columns, lists: Container[str]) -> None:
+        self._file, self._required, self._lists = file, required, lists
         self._headings = {name: [name, *others] for name, others in {**required, **optional}.items()}
         self._places = lru_cache(maxsize=64)(self._find_places)
 
@@ -156,14 +164,14 @@ class _Layout:
         for name, place in places.items():
             cell = cells[place] if place < len(cells) else None
             if isinstance(cell, list | dict):
-                raise row.error(f"{name} holds several values. Give each a row")
+                if name not in self._lists:
+                    raise row.error(f"{name} holds several values. Give each a row")
+                cell = ", ".join(map(str, cell))
             if type(cell) is int:
                 row.integers += (name,)
             text = row.cells[name] = _text(cell)
-            if len(text) > MAX_CELL_CHARACTERS:
-                raise row.error(f"{name} is over the limit of {MAX_CELL_CHARACTERS:,} characters")
-            if not is_text(text):
-                raise row.error(f"{name} holds a character that is not text")
+            if fault := cell_fault(text):
+                raise row.error(f"{name} {fault}")
         return row
 
 

@@ -15,7 +15,7 @@ from annotations.reviews import Review, unused_name
 from app.folders.reviewing import PROBLEMS_SHOWN, review_captions
 from app.folders.unpacking import unpack
 from core import PhotoError, Steering, StudioError
-from core.datasets.caption_files import FileCaption, read_captions
+from core.datasets.caption_files import read_captions
 from core.images import file_digest
 from core.images.naming import PhotoIndex
 from core.judge.judge import Judge
@@ -68,8 +68,8 @@ class FolderJob:
         if not results.exists():
             raise PhotoError(f"No photo could be read. {' '.join(notes)}")
         # Exports name a photo within its folder, not by where the server happens to keep it.
-        names = [(Path(row.image).relative_to(photos).as_posix(), row.caption) for row in read_captions(results)]
-        rows = [FileCaption(image, image, caption) for image, caption in names]
+        named = [(row, Path(row.image).relative_to(photos).as_posix()) for row in read_captions(results)]
+        rows = [row._replace(image=image, image_id=image) for row, image in named]
         made = review_captions(database, name, rows, PhotoIndex([photos]), self.judge, captioner.device, track)
         return [*made, *([f"Left out, as they could not be read: {tally.failed:,}.", *notes] if problems else [])]
 

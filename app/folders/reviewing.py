@@ -6,7 +6,7 @@ from pathlib import Path
 from annotations.database import Database
 from annotations.reviews import Judged, create_review, unused_name
 from core import PhotoError
-from core.datasets.caption_files import FileCaption, check_captions, read_captions, read_sidecars
+from core.datasets.caption_files import FileCaption, find_sidecars, read_captions, read_sidecars
 from core.errors import DatasetError
 from core.images.naming import PhotoIndex
 from core.judge.judge import Judge
@@ -22,7 +22,7 @@ def review_run(
 ) -> list[str]:
     """Without `results`, the captions are the text files beside the photos."""
     index = PhotoIndex([folder])
-    if not (rows := read_captions(results) if results else read_sidecars(index)):
+    if not (rows := read_captions(results) if results else read_sidecars(find_sidecars(index))):
         raise DatasetError(f"{folder}: no photo has a text file beside it. Give the run's file of results")
     return review_captions(database, name, rows, index, judge, device, track)
 
@@ -32,7 +32,6 @@ def review_captions(
 ) -> list[str]:
     """Returns what to tell the user."""
     name, scorer = unused_name(database, name), Judge.named(judge)
-    check_captions((row.caption for row in rows), name)
     photos = index.match(row.image for row in rows)
     if missing := [row.image for row in rows if row.image not in photos]:
         raise DatasetError(f"Captioned, but not among the photos: {some(missing)}")
@@ -44,6 +43,6 @@ def review_captions(
         except PhotoError as error:  # it goes first, where a person will see it
             score = 0
             unreadable.append(str(error))
-        judged.append(Judged(row.image, row.image_id, photos[row.image], file, row.caption, score))
+        judged.append(Judged(row.image, row.image_id, photos[row.image], file, row.caption, score, row.flags))
     create_review(database, name, judge.strip().lower(), judged)
     return [f"{name}: {len(judged):,} captions to review, worst first.", *unreadable[:PROBLEMS_SHOWN]]

@@ -19,13 +19,13 @@ MAX_ZIPPED_PHOTOS = 200_000
 
 
 def unpack(uploads: Sequence[Path], folder: Path, track: Track) -> None:
-    """Files of other kinds are left out. Where there is more than one upload, each zip file gets a folder."""
+    """What is there already, or is no photo, is left out. Among several uploads, each zip file gets a folder."""
     wanted = [path for path in uploads if path.suffix.lower() in (".zip", *PHOTO_SUFFIXES)]
     _refuse_repeats([path.name for path in wanted], "Put their folders in one zip file")
     for path in wanted:
         if path.suffix.lower() == ".zip":
             _unzip(path, folder / path.name if wanted[1:] else folder, track)
-        else:
+        elif not (folder / path.name).exists():
             with replacing(folder / path.name) as draft:
                 shutil.copyfile(path, draft)
 
@@ -36,7 +36,8 @@ def _unzip(path: Path, folder: Path, track: Track) -> None:
             members = [(name, member) for member in archive.infolist() if (name := _photo_name(member))]
             _check_sizes(path.name, [member for _, member in members])
             _refuse_repeats([name for name, _ in members], f"Rename one in {path.name}")
-            for name, member in track(iter(members), len(members), "Unpacking"):
+            pending = [(name, member) for name, member in members if not (folder / name).exists()]
+            for name, member in track(iter(pending), len(pending), "Unpacking"):
                 with replacing(folder / name) as draft, archive.open(member) as packed, draft.open("wb") as file:
                     shutil.copyfileobj(packed, file)
     except (BadZipFile, zlib.error, EOFError, RuntimeError) as error:  # the last is for passwords and unknown methods

@@ -1,4 +1,4 @@
-"""Limits on what is sent to the Gradio pages. Gradio itself bounds only each uploaded file."""
+"""Limits on what is sent to the server. Gradio itself bounds only each uploaded file."""
 
 import json
 import math
@@ -12,28 +12,31 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.web.access import RATER_PATH, visitor_address
+from app.folders.unpacking import MAX_UPLOAD_BYTES
+from app.web.access import OWNER_PATH, RATER_PATH, visitor_address
 
 MAX_MESSAGE_BYTES = 16 * 1024**2
+MAX_ANSWER_BYTES = 64 * 1024
 _ENVELOPE = 2**16  # a file of just the limit's size comes with headers
 
 
 class Limited:
-    def __init__(self, app: ASGIApp, max_upload_bytes: int, per_minute: int | None = None) -> None:
+    def __init__(self, app: ASGIApp, guest_upload_bytes: int, per_minute: int | None = None) -> None:
         """`per_minute` is for each visitor's address."""
-        self._app, self._max_upload_bytes = app, max_upload_bytes
+        self._app, self._guest_upload_bytes = app, guest_upload_bytes
         self._rate = RateLimitItemPerMinute(per_minute) if per_minute else None
         self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD") or scope["path"].startswith(f"{RATER_PATH}/"):
+        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):
             return await self._app(scope, receive, send)
-        request = Request(scope, receive)
-        is_upload = scope["path"].endswith("/gradio_api/upload")
-        refusal = self._too_often(request) or _too_large(
-            request, self._max_upload_bytes if is_upload else MAX_MESSAGE_BYTES
-        )
-        if not (refusal or is_upload):
+        request, path = Request(scope, receive), scope["path"]
+        if path.startswith(f"{RATER_PATH}/"):
+            refusal = _too_large(request, MAX_ANSWER_BYTES)
+        elif path.endswith("/gradio_api/upload"):
+            limit = MAX_UPLOAD_BYTES if path.startswith(f"{OWNER_PATH}/") else self._guest_upload_bytes
+            refusal = self._too_often(request) or _too_large(request, limit, _ENVELOPE)
+        elif not (refusal := self._too_often(request) or _too_large(request, MAX_MESSAGE_BYTES)):
             body = await request.body()
             refusal, receive = _names_a_url(body), _replaying(body, receive)
         return await (refusal or self._app)(scope, receive, send)
@@ -47,9 +50,10 @@ class Limited:
         return refusal
 
 
-def _too_large(request: Request, limit: int) -> Response | None:
-    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > limit + _ENVELOPE:
-        return _refusal(f"A request must state its length, of up to {limit // 1024**2:,} MB", 413)
+def _too_large(request: Request, limit: int, slack: int = 0) -> Response | None:
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > limit + slack:
+        size = f"{limit // 1024**2:,} MB" if limit >= 1024**2 else f"{limit // 1024} KB"
+        return _refusal(f"A request must state its length, of up to {size}", 413)
     return None
 
 

@@ -20,7 +20,6 @@ from app.web.access import COOKIE_SECONDS, is_https
 
 _STATIC = Path(__file__).parent / "static" / "rate"
 _COOKIE = "rater"
-_LARGEST_REQUEST = 64 * 1024
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
@@ -44,7 +43,7 @@ def rater_app(database: Database) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.database = database
     app.mount("/static", StaticFiles(directory=_STATIC))
-    app.middleware("http")(_guard)
+    app.middleware("http")(_with_headers)
     for kind in (StudyError, StorageError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
 
@@ -100,9 +99,7 @@ def _remember(request: Request, response: Response, secret: str) -> None:
     response.set_cookie(_COOKIE, valid, COOKIE_SECONDS, path=None, secure=is_https(request), httponly=True)
 
 
-async def _guard(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
-    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > _LARGEST_REQUEST:
-        return JSONResponse({"error": f"A request must state its length, of up to {_LARGEST_REQUEST} bytes"}, 413)
+async def _with_headers(request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
     response = await respond(request)
     response.headers.update(_HEADERS)
     response.headers.setdefault("Cache-Control", "no-store")

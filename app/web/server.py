@@ -39,7 +39,7 @@ def build_app(database: Database, models: Models | None, key: str) -> ASGIApp:
         mount_page(app, guest_page(models), "/", MAX_BYTES)
     else:
         app.get("/")(locked_page)
-    return Gate(Limited(app, MAX_UPLOAD_BYTES), key)
+    return Gate(Limited(app, MAX_BYTES), key)
 
 
 def build_demo(models: Models, per_minute: int) -> ASGIApp:

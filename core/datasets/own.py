@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from core.datasets.caption_files import read_captions, read_sidecars
+from core.datasets.caption_files import find_sidecars, read_captions, read_sidecars
 from core.datasets.files import one_line, reading
 from core.datasets.sample import Sample, Split, split_named
 from core.datasets.splits import held_out
@@ -18,7 +18,7 @@ _LIST_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", "ca
 def read_folder(folder: Path, split: Split) -> list[Sample]:
     lists = sorted(file for file in folder.glob("[!.~]*") if file.name.lower().endswith(_LIST_ENDINGS))
     index = PhotoIndex([folder])
-    photos, sidecars = index.files, read_sidecars(index)
+    photos, sidecars = index.files, find_sidecars(index)
     if not (sidecars or lists):
         raise DatasetError(f"{folder}: not a known layout, and has no table of captions and no text file by a photo")
     if len(lists) + bool(sidecars) > 1:
@@ -27,8 +27,8 @@ def read_folder(folder: Path, split: Split) -> list[Sample]:
     if lists:
         return read_listed(lists[0], split)
     captions = defaultdict(list)
-    for row in sidecars:
-        captions[row.image].append(row.caption)
+    for row in read_sidecars(sidecars):
+        captions[row.image] += filter(None, [row.caption])
     if lacking := [name for name in photos if not captions.get(name)]:
         raise DatasetError(f"{folder}: no caption in a text file by {some(lacking)}")
     return _samples(photos, captions, held_out(captions, split))

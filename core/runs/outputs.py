@@ -2,7 +2,6 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from core.paths import replacing, writing_to
 from core.progress import Bar
 from core.runs.formats import Format
 from core.runs.settings import Settings, record_settings, require_same_settings
+from core.sidecars import check_sidecars_apart, sidecar_of
 
 RECORD_NAME = ".caption-studio.json"
 
@@ -100,27 +100,18 @@ class SidecarOutput(Output):
     def __init__(self, images: Sequence[str], settings: Settings, overwrite: bool) -> None:
         self._settings, self._overwrite = settings, overwrite
         self._recorded: set[Path] = set()
-        sharers = defaultdict(list)
-        for image in images:
-            # Letter case does not tell files apart on Windows and macOS.
-            sharers[str(_sidecar(image).absolute()).casefold()].append(image)
-        if clashes := [" and ".join(names) for names in sharers.values() if len(names) > 1]:
-            raise StudioError(f"These photos would share a .txt file, so nothing was written: {'; '.join(clashes)}")
+        check_sidecars_apart(images)
         for folder in {Path(image).parent for image in images}:
             if not overwrite and (folder / RECORD_NAME).exists() and any(folder.glob("*.txt")):
                 require_same_settings(folder / RECORD_NAME, settings, folder)
 
     def holds(self, image: str) -> bool:
-        return not self._overwrite and _sidecar(image).exists() and Path(image).suffix.lower() != ".txt"
+        return not self._overwrite and sidecar_of(image).exists() and Path(image).suffix.lower() != ".txt"
 
     def add(self, image: str, captions: Sequence[Caption]) -> None:
-        sidecar = _sidecar(image)
+        sidecar = sidecar_of(image)
         if sidecar.parent not in self._recorded:
             record_settings(sidecar.with_name(RECORD_NAME), self._settings)
             self._recorded.add(sidecar.parent)
         with replacing(sidecar) as draft:
             draft.write_bytes(_encoded("".join(f"{caption.marked_line}\n" for caption in captions)))
-
-
-def _sidecar(image: str) -> Path:
-    return Path(image).with_suffix(".txt")

@@ -68,8 +68,10 @@ def test_nothing_is_written_over_and_a_missing_photo_is_named(database, token, t
     assert back_up(database, file) == ["3.jpg"]
     with pytest.raises(StorageError, match="exists"):
         back_up(database, file)
+    photo_file(DIGESTS[0]).unlink()
     with pytest.raises(StorageError, match="not empty"):
         restore(file, database)
+    assert not photo_file(DIGESTS[0]).exists()
 
 
 def test_a_cut_or_foreign_file_restores_nothing(database, token, spare, tmp_path):

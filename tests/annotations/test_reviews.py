@@ -9,6 +9,7 @@ import pytest
 from annotations.errors import StudyError
 from annotations.review_export import export_review
 from annotations.reviews import Judged, Review, create_review, review_names
+from core import StudioError
 
 
 def judged(photo, image_id, caption, score):
@@ -55,14 +56,24 @@ def test_every_format_has_the_corrections_in_the_runs_order_and_not_what_was_dro
     assert (texts.namelist(), texts.read("2.txt").decode()) == (["a/1.txt", "2.txt", "4.txt"], "=café\n")
 
 
+def test_a_flag_stays_with_a_caption_until_someone_checks_it(database):
+    flagged = [judged(f"{n}.jpg", n, "a ball", n)._replace(flags=" [not seen: ball]") for n in (1, 2)]
+    create_review(database, "run", "judge", flagged)
+    (review := Review(database, "run")).settle(0, "a ball")
+    texts = zipfile.ZipFile(io.BytesIO(exported(review, "sidecar")))
+    assert [texts.read(name) for name in texts.namelist()] == [b"a ball\n", b"a ball [not seen: ball]\n"]
+    assert [row.get("flags") for row in json.loads(exported(review, "coco"))] == [None, "[not seen: ball]"]
+    assert json.loads(exported(review, "jsonl").splitlines()[1])["flags"] == "[not seen: ball]"
+
+
 def test_photos_that_would_share_a_text_file_are_named(database):
     create_review(database, "run", "judge", [judged("a.jpg", 1, "x", 0), judged("A.png", 2, "y", 0)])
-    with pytest.raises(StudyError, match=r"a\.jpg and A\.png would share"):
+    with pytest.raises(StudioError, match=r"would share .* a\.jpg and A\.png"):
         exported(Review(database, "run"), "sidecar")
 
 
 def test_mistakes_are_refused_and_change_nothing(review, database):
-    for place, caption, cause in ((4, "x", "no caption number 5"), (0, "x" * 10_001, "10,000"), (0, "\0", "is text")):
+    for place, caption, cause in ((4, "x", "no caption number 5"), (0, "x" * 10_001, "10,000"), (0, "\0", "not text")):
         with pytest.raises(StudyError, match=cause):
             review.settle(place, caption)
     with pytest.raises(StudyError, match="already a review"):

@@ -17,6 +17,7 @@ from annotations.importing import import_ratings
 from annotations.photos import Photo
 from annotations.quick import QUICK_STUDY, rate_quickly
 from annotations.rating_files import Rating
+from annotations.reviews import Review
 from annotations.schema import metadata, scores
 from annotations.study import writing
 from tests.studies import make_study, rate_all, report, rows, sit
@@ -27,10 +28,21 @@ def test_the_migrations_build_the_schema_that_the_code_uses(database):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-def test_a_database_of_format_1_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
-        old.executescript((Path(__file__).parent / "format_1.sql").read_text(encoding="utf-8"))
-    database = Database(f"sqlite:///{tmp_path / 'old.db'}")
+def opened_from_format(number, folder):
+    with closing(sqlite3.connect(folder / "old.db")) as old:
+        for step in range(1, number + 1):
+            old.executescript((Path(__file__).parent / f"format_{step}.sql").read_text(encoding="utf-8"))
+    return Database(f"sqlite:///{folder / 'old.db'}")
+
+
+def test_a_review_of_format_2_opens_whole(tmp_path):
+    (row,) = Review(opened_from_format(2, tmp_path), "run").rows()
+    assert (row.image_id, row.caption, row.reviewed, row.score, row.flags) == (7, "a dog", "a cat", 0.5, "")
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_study_of_an_earlier_format_opens_whole(number, tmp_path):
+    database = opened_from_format(number, tmp_path)
     assert [(row["rater"], row["score"], row["comment"], row["wrong_words"]) for row in rows(database)] == [
         ("ann", 4, "nearly", [{"index": 0, "word": "Word0by0"}])
     ]

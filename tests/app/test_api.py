@@ -1,5 +1,7 @@
 import re
 import shutil
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -64,6 +66,14 @@ def test_a_url_or_an_oversized_request_is_refused(server):
     reply = httpx.post(f"{server.url}gradio_api/call/ground", json={"data": [file, "a"]})
     assert (reply.status_code, "fetches no URL" in reply.text) == (400, True)
     assert httpx.post(f"{server.url}gradio_api/call/score", content=bytes(17 * 1024**2)).status_code == 413
+
+
+def test_a_guests_upload_is_refused_by_its_stated_length(server):
+    address = httpx.URL(server.url)
+    with closing(HTTPConnection(address.host, address.port, timeout=10)) as connection:
+        connection.request("POST", "/gradio_api/upload", headers={"Content-Length": str(1024**3)})
+        reply = connection.getresponse()
+        assert (reply.status, b"200 MB" in reply.read()) == (413, True)
 
 
 def test_the_documented_example_runs(server, examples, tmp_path, monkeypatch, capsys):

@@ -10,9 +10,11 @@ from app.folders import unpacking
 from app.folders.captioning import FolderJob, delete_review
 from app.folders.reviewing import review_run
 from app.folders.unpacking import unpack
-from core import PhotoError, Steering, StudioError, load
+from core import Decoding, PhotoError, Steering, StudioError, load
 from core.paths import data_folder
 from core.progress import untracked
+from core.runs.plan import Run
+from core.runs.run import caption_files
 
 RUNS = {
     "run.jsonl": '{"image": "in/cat.jpg", "caption": "A cat"}\n{"image": "in/coffee.jpg", "caption": "A red bus"}\n',
@@ -84,6 +86,23 @@ def test_a_run_in_any_format_is_put_worst_first(name, folder, home_database, mon
     review = Review(home_database, f"format {name}")
     assert [review.view(place)["caption"] for place in (0, 1)] == ["A red bus", "A cat"]
     assert review.file(0) == folder / "coffee.jpg"
+
+
+@pytest.mark.parametrize("form", ["text", "jsonl", "coco", "sidecar"])
+def test_a_runs_flags_reach_its_review_apart_from_the_caption(form, folder, home_database):
+    results = None if form == "sidecar" else folder.with_name("run.txt" if form == "text" else "run.json")
+    run = Run([str(folder)], "show-tell", format=form, output=results, device="cpu", decoding=Decoding(max_tokens=2))
+    caption_files(run, pytest.fail)
+    review_run(home_database, f"flags {form}", results, folder, "judge", "cpu", untracked)
+    rows = Review(home_database, f"flags {form}").rows()
+    assert [(len(row.caption.split()), row.flags) for row in rows] == [(2, " [truncated]")] * 2
+
+
+def test_a_steered_folders_review_says_what_was_not_seen(folder, home_database):
+    job = FolderJob("steered", [], folder, Steering(["cat", "giraffe"]), "judge")
+    job.run(home_database, load("studio", "cpu"), untracked)
+    flags = [row.flags for row in Review(home_database, "steered").rows()]
+    assert flags == [" [not seen: giraffe]", " [not seen: cat, giraffe]"]
 
 
 def test_a_cancelled_folder_continues_and_its_uploads_go_with_its_review(folder, home_database):

@@ -44,7 +44,7 @@ REFUSALS = {
     "read_ratings(Path('sparse.xlsx'), None)": "limit of 1024 MB",
     "read_corpus([Path('bomb.txt.gz')])": "limit of 1024 MB",
     "read_captions(Path('long.csv'))": "limit of 10,000 characters",
-    "read_captions(Path('long.txt'))": "up to 10,000 characters",
+    "read_captions(Path('long.txt'))": "limit of 10,000 characters",
     "read_captions(Path('stray.xlsx'))": "100000000",
     "unpack([Path('bomb.zip')], Path('to'), untracked)": "limit of 200 MB for a photo",
     "as_caption('a ' * 10**7)": "limit is 256 words",

@@ -35,6 +35,7 @@ function mountReview(element, path) {
     box.value = stored();
     say(".about", `${count(view.place + 1)} of ${count(view.size)} · ${view.photo} · ${view.judge} ${(100 * view.score).toFixed(0)} · ${view.status}`);
     say(".original", ["corrected", "dropped"].includes(view.status) ? `The model wrote: ${view.caption}` : "");
+    say(".flags", view.flags && `Its run flagged it:${view.flags}`);
     say(".checked", view.checked < view.size ? `${count(view.checked)} of ${count(view.size)} checked` : "All checked");
     Object.assign(form.querySelector("progress"), { max: view.size, value: view.checked });
     for (const link of form.querySelectorAll("[data-form]")) link.href = address("export", { form: link.dataset.form });
