@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 from safetensors import safe_open
-from tokenizers import Tokenizer
+from sentencepiece import SentencePieceProcessor
 
 from core.encoders import SIGLIP_TEXT_LENGTH
 from core.errors import StudioError
@@ -17,8 +17,7 @@ _PADDING = 0
 
 class WordEncoder:
     def __init__(self, device: str) -> None:
-        self._tokenizer = Tokenizer.from_file(str(hub_file(SIGLIP, "tokenizer.json")))
-        self._tokenizer.no_padding()
+        self._tokenizer = SentencePieceProcessor(str(hub_file(SIGLIP, "tokenizer.model")), add_eos=True)
         self._weights = hub_file(SIGLIP, "model.safetensors")
         network = Network("siglip-text", "core.encoders.towers:SiglipText", hub_revision(SIGLIP))
         self._runner = open_network(network, device)
@@ -31,7 +30,7 @@ class WordEncoder:
         return np.stack([self._vector(phrase.lower()) for phrase in phrases])
 
     def _phrase(self, phrase: str) -> np.ndarray:
-        tokens = self._tokenizer.encode(phrase).ids
+        tokens = self._tokenizer.encode(phrase)
         if len(tokens) > SIGLIP_TEXT_LENGTH:
             raise StudioError(
                 f"{phrase[:30]!r}… is too long to ground: the limit is {SIGLIP_TEXT_LENGTH} tokens a word"
@@ -40,7 +39,7 @@ class WordEncoder:
 
     def _sentence(self, sentence: str) -> np.ndarray:
         """Of a long one, as much as the model can read."""
-        *tokens, end = self._tokenizer.encode(sentence.lower()).ids
+        *tokens, end = self._tokenizer.encode(sentence.lower())
         return self._encode([*tokens[: SIGLIP_TEXT_LENGTH - 1], end])
 
     def _encode(self, tokens: list[int]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,7 @@ from core.paths import cache_folder
 from core.progress import Bar
 from core.runtime.network import Network
 
-GRAPH_FORMAT = 1
+GRAPH_FORMAT = 2
 
 
 class OnnxRunner:
@@ -25,6 +26,7 @@ class OnnxRunner:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = _usable_cores()
         options.log_severity_level = 3
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it is done already
         options.enable_mem_pattern = False  # a plan is kept for every input shape seen
         # An idle network's spinning threads would take the cores from the next one.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -51,7 +53,10 @@ def _usable_cores() -> int:
 
 
 def _compiled_graph(network: Network) -> Path:
-    graph = cache_folder() / "graphs" / f"{network.key}.v{GRAPH_FORMAT}.onnx"
+    # An optimised graph suits one runtime and one kind of processor, and computers may share a cache.
+    extensions = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    target = "-".join([f"v{GRAPH_FORMAT}", onnxruntime.__version__, platform.machine(), *extensions[-1:]])
+    graph = cache_folder() / "graphs" / target / f"{network.key}.onnx"
     if not graph.exists():
         graph.parent.mkdir(parents=True, exist_ok=True)
         description = f"Preparing {network.name} for this computer (first use only)"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from core.datasets.judgments import Judgment
 from core.metrics.trial import Trial
@@ -42,7 +42,7 @@ def kendall_tau(first: np.ndarray, second: np.ndarray, photos: np.ndarray, varia
     """The interval resamples whole photos."""
 
     def tau(rows: np.ndarray) -> float:
-        return float(stats.kendalltau(first[rows], second[rows], variant=variant).statistic)
+        return float(scipy.stats.kendalltau(first[rows], second[rows], variant=variant).statistic)
 
     low, high = np.nanpercentile([*map(tau, resampled_rows(photos))], [2.5, 97.5]).tolist()
     return Estimate(tau(np.arange(len(photos))), low, high, len(photos))

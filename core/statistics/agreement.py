@@ -1,7 +1,7 @@
 """How far raters agree."""
 
 import numpy as np
-from scipy import stats
+import scipy
 
 
 def ordinal_alpha(units: np.ndarray, values: np.ndarray) -> float | None:
@@ -10,7 +10,7 @@ def ordinal_alpha(units: np.ndarray, values: np.ndarray) -> float | None:
     The ordinal distance between two values is the squared difference of their mid-ranks, so this takes linear memory.
     """
     pairable = np.bincount(units)[units] > 1
-    units, ranks = units[pairable], stats.rankdata(values[pairable])
+    units, ranks = units[pairable], scipy.stats.rankdata(values[pairable])
     if not len(ranks) or ranks.min() == ranks.max():
         return None
     sizes = np.bincount(units)[units]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import choix
 import numpy as np
-from scipy import stats
+import scipy
 
 _PRIOR_WINS = 0.1  # each way between every two systems, or one that never lost would be infinitely strong
 _ALL_SIGNS_UP_TO = 13
@@ -15,9 +15,9 @@ def paired_p_value(differences: np.ndarray) -> float:
     rounded = differences.round(9)  # or equal differences of means would not tie
     nonzero = rounded[rounded != 0]
     if len(nonzero) > _ALL_SIGNS_UP_TO:
-        return float(stats.wilcoxon(nonzero).pvalue)
+        return float(scipy.stats.wilcoxon(nonzero).pvalue)
     # SciPy gives the same figure, but takes a second to do it where there are ties.
-    ranks = stats.rankdata(np.abs(nonzero))
+    ranks = scipy.stats.rankdata(np.abs(nonzero))
     signs = 2 * (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) - 1
     return float(np.mean(np.abs(signs @ ranks) >= abs(np.sign(nonzero) @ ranks)))
 

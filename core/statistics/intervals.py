@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy  # scipy.stats takes a second to load, so it is left until its first use
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Estimate:
 
 def share(outcomes: Sequence[bool]) -> Estimate:
     """Wilson's interval, which stays honest when nothing or everything succeeds."""
-    interval = stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    interval = scipy.stats.binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
     return Estimate(sum(outcomes) / len(outcomes), interval.low, interval.high, len(outcomes))
 
 
