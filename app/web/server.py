@@ -17,6 +17,7 @@ from app.web.access import OWNER_PATH, RATER_PATH, Gate, locked_page, owner_key
 from app.web.exports import EXPORT_PATH, export_route
 from app.web.limits import Limited
 from app.web.loading import Models
+from app.web.memory import return_freed_memory
 from app.web.pages import DEMO_PHOTO_BYTES, demo_page, guest_page, mount_page, owner_page
 from app.web.rater_app import rater_app
 from app.web.review_routes import review_routes
@@ -60,6 +61,7 @@ def run_server(
         app, address = build_app(Database(db), models, key := owner_key()), f"{address}?key={key}"
     listener = _listen(host, port)
     print(f"Caption Studio is at {address}", flush=True)
+    return_freed_memory()
     if open_browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     if models:
