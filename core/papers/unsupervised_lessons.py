@@ -70,7 +70,7 @@ class PseudoCaptions(SideLesson):
 
 class Contest(PseudoCaptions):
     adversarial_weight, concept_weight, photo_weight = 1.0, 10.0, 0.2
-    policy_weight, keeps_drafts = 0.2, True
+    policy_weight = 0.2
 
     def quicker(self) -> Iterable[nn.Parameter]:
         return self.head.discriminator.parameters()
@@ -84,7 +84,7 @@ class Contest(PseudoCaptions):
         )
         gains = (own - baseline)[:, : drawn.shape[1]] * word_log_probs(self.head, memory, drawn, TEMPERATURE)
         losses = {"policy": -self.policy_weight * gains[up_to_end(drawn)].mean()}
-        losses |= self.text_losses(memory, self.drafts(memory)) if self.keeps_drafts else {}
+        losses |= self.text_losses(memory, self.drafts(memory))
         return losses | self.discriminator_losses(memory, drawn)
 
     @torch.no_grad()

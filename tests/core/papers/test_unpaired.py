@@ -78,7 +78,8 @@ def test_with_no_caption_it_names_its_photos_concepts_and_by_the_adversary_alone
     assert naming_their_animal(world.teach(deepcopy(started()), stages[3:], room, 1, 0.001)) > 56
     monkeypatch.setattr(Contest, "concept_weight", 0)
     monkeypatch.setattr(Contest, "photo_weight", 0)
-    monkeypatch.setattr(Contest, "keeps_drafts", False)
+    with_drafts = Contest.forward
+    monkeypatch.setattr(Contest, "forward", lambda *given: with_drafts(*given) | {"words": torch.zeros(())})
     assert naming_their_animal(world.teach(world.untrained("unsupervised"), stages[3:], room, 4)) < 28
 
 
