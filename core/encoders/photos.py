@@ -1,6 +1,8 @@
 """Encode photos."""
 
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from threading import Condition
 
@@ -31,7 +33,14 @@ class PhotoEncoder:
 
     def together(self, photos: Sequence[Image.Image]) -> np.ndarray:
         """A GPU takes them in one pass. A CPU's graph is for one photo."""
-        (features,) = self._runner(np.stack([square_pixels(photo, self._side) for photo in photos]))
+        pixels = np.empty((len(photos), 3, self._side, self._side), np.float32)
+
+        def fill(row: int) -> None:
+            pixels[row] = square_pixels(photos[row], self._side)
+
+        with ThreadPoolExecutor() as workers:
+            deque((workers.map if photos[1:] else map)(fill, range(len(photos))))
+        (features,) = self._runner(pixels)
         return self._runner.numpy(features)
 
     def _encode(self, photo: Image.Image) -> np.ndarray:

@@ -15,6 +15,7 @@ from core.models.order import Order
 from core.models.registry import find_model
 from core.models.studio.captioner import decoder_network
 from core.models.studio.decoder import Decoder
+from core.models.studio.padded import PaddedDecoder
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
@@ -56,9 +57,10 @@ def test_the_vision_tower_is_smolvlms(reference, examples):
     assert cosines(SmolVlmVision()(pixels), expected).min() > 0.9999
 
 
-def test_branching_steps_give_smolvlms_own_probabilities_and_attention(reference, prompt, features):
+@pytest.mark.parametrize("runner", [TorchRunner, PaddedDecoder])
+def test_branching_steps_give_smolvlms_own_probabilities_and_attention(runner, reference, prompt, features):
     heads = [(3, 8), (21, 4)]
-    stepper = plain_stepper(TorchRunner(Decoder(heads), "cpu"), prompt, features)
+    stepper = plain_stepper(runner(Decoder(heads), "cpu"), prompt, features)
     a, two, cat, cats, rocket, on = prompt.encode(" a two cat cats rocket on")
     stepper.start()
     stepper.advance(np.array([0, 0, 1, 2]), np.array([a, two, a, a]))

@@ -22,7 +22,7 @@ from core.models.order import Order
 from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
-from core.runtime import Network, open_network
+from core.runtime import Network, Runner, open_network
 from core.search import Stepper, search
 from core.search.contrast import Contrasted
 
@@ -32,6 +32,14 @@ def decoder_network(checkpoint: Checkpoint) -> Network:
     return Network("studio-decoder", "core.models.studio.decoder:adapted_decoder", revision, (str(checkpoint.folder),))
 
 
+def _open_decoder(network: Network, device: str) -> Runner:
+    if not device.startswith("cuda"):
+        return open_network(network, device)
+    from core.models.studio.padded import PaddedDecoder
+
+    return PaddedDecoder(network.build(), device)
+
+
 class StudioCaptioner(Captioner):
     def __init__(self, name: str, entry: ModelEntry, checkpoint: Checkpoint, device: str) -> None:
         self._prompt = Prompt()
@@ -39,7 +47,7 @@ class StudioCaptioner(Captioner):
         self.styles, self.templates = checkpoint.settings["styles"], checkpoint.settings["templates"]
         self._lookahead = checkpoint.weights["lookahead.weight"]
         self._vision = smolvlm_vision(device)
-        self._decoder = open_network(decoder_network(checkpoint), device)
+        self._decoder = _open_decoder(decoder_network(checkpoint), device)
 
     def encode(self, photo: Image.Image, remember: bool = False) -> np.ndarray:
         return as_cached(self._vision(photo, remember))

@@ -154,11 +154,11 @@ def untrained(name, size=SIZE):
     return paper(name).head(basis(name), size).eval()
 
 
-def teach(head, stages, classroom, epochs=8, rate=0.015):
+def teach(head, stages, classroom, epochs=8, rate=0.015, device="cpu"):
     with tempfile.TemporaryDirectory() as folder:
         for stage in stages:
             schedule = replace(stage.schedule, epochs=epochs, batch_size=16, learning_rate=rate, fewest_steps=0)
-            job = TrainingJob("world", (), Path(folder), device="cpu")
+            job = TrainingJob("world", (), Path(folder), device=device)
             fit(stage.objective(head, classroom), stage.examples(classroom), schedule, job)
             head.requires_grad_()
     return head.eval()
