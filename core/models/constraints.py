@@ -16,6 +16,7 @@ from core.text import bare_words
 
 _NOUNS = {"NOUN", "PROPN"}
 _RARE = 25  # uses in the tagger's captions
+_OUTNUMBERED = 100
 _THE_PHOTO_ITSELF = re.compile(r"\b(?:picture|photo|image|photograph|shot)s?\b", re.IGNORECASE)
 
 
@@ -51,7 +52,8 @@ def _slot_words(tag: str, vocabulary: Vocabulary) -> list[str]:
 
     def misleads(word: str) -> bool:
         start = vocabulary.decode(vocabulary.spell(word)[:1]).strip()
-        return start not in words and tagger.uses(word) < min(_RARE, tagger.uses(start))
+        own, other = tagger.uses(word), tagger.uses(start)
+        return start not in words and own < max(min(_RARE, other), other / _OUTNUMBERED)
 
     return [word for word in words if not misleads(word)]
 

@@ -67,7 +67,7 @@ def test_each_style_says_something_else_about_the_same_subject(studio, examples)
 def test_a_slot_offers_no_word_that_only_starts_as_a_likelier_one():
     words = {tag: _slot_words(tag, Prompt()) for tag in ("NOUN", "ADJ")}
     assert {"skateboard", "hotdog", "giraffe"} <= set(words["NOUN"])
-    assert not {"awning", "topless"} & {*words["NOUN"], *words["ADJ"]}
+    assert not {"awning", "topless", "onlookers", "toppings"} & {*words["NOUN"], *words["ADJ"]}
 
 
 def test_a_style_speaks_of_the_photo_itself_only_when_asked(studio, examples):
