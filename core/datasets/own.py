@@ -28,7 +28,8 @@ def read_folder(folder: Path, split: Split) -> list[Sample]:
         return read_listed(lists[0], split)
     captions = defaultdict(list)
     for row in read_sidecars(sidecars):
-        captions[row.image] += filter(None, [row.caption])
+        if row.caption:  # or the line is only a run's flag
+            captions[row.image].append(row.caption)
     if lacking := [name for name in photos if not captions.get(name)]:
         raise DatasetError(f"{folder}: no caption in a text file by {some(lacking)}")
     return _samples(photos, captions, held_out(captions, split))
