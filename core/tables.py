@@ -64,16 +64,16 @@ class Row:
 
 
 def read_table(
-    path: Path, required: Columns, optional: Columns | None = None, lists: Container[str] = (), text: str = ""
+    path: Path, required: Columns, optional: Columns | None = None, lists: Container[str] = ()
 ) -> Iterator[Row]:
     """The rows that are not empty. Headings match in any letter case, and may lie below a title.
 
-    JSON may give a list in the columns `lists`, and commas then join it. `text` is the file's, if it is already read.
+    JSON may give a list in the columns `lists`, and commas then join it.
     """
     layout = _Layout(path.name, required, optional or {}, lists)
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
         return layout.rows(_sheet(path, layout))
-    text = text or read_text(path)
+    text = _decoded(path)
     if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return layout.records(_json_records(text, path.name))
     separator = max(_SEPARATORS, key=lambda mark: layout.fit(_delimited(text[: 2**16], mark, path.name, strict=False)))
@@ -81,7 +81,8 @@ def read_table(
 
 
 def read_text(path: Path) -> str:
-    return UnicodeDammit(_read_bytes(path), user_encodings=_ENCODINGS).unicode_markup or ""
+    """Every kind of line ending becomes a line feed."""
+    return re.sub(r"\r\n?", "\n", _decoded(path))
 
 
 def cell_fault(text: str) -> str | None:
@@ -89,6 +90,10 @@ def cell_fault(text: str) -> str | None:
     if len(text) > MAX_CELL_CHARACTERS:
         return f"is over the limit of {MAX_CELL_CHARACTERS:,} characters"
     return "holds a character that is not text" if _NOT_TEXT.search(text) else None
+
+
+def _decoded(path: Path) -> str:
+    return UnicodeDammit(_read_bytes(path), user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -35,17 +35,17 @@ class FileCaption(NamedTuple):
 
 def read_captions(path: Path) -> list[FileCaption]:
     """From COCO's results or annotations, Flickr's tokens, a run's text, or a table of image and caption."""
-    text = read_text(path) if path.suffix.lower() in ("", ".json", ".txt", ".token", ".tsv") else ""
-    captions = _untabled(text, path)
+    captions = _untabled(path) if path.suffix.lower() in ("", ".json", ".txt", ".token", ".tsv") else None
     if captions is None:
-        captions = [*map(_from_row, read_table(path, _REQUIRED, _OPTIONAL, ["unseen"], text))]
+        captions = [*map(_from_row, read_table(path, _REQUIRED, _OPTIONAL, lists=["unseen"]))]
     if not captions:
         raise DatasetError(f"{path.name}: has no captions")
     return captions
 
 
-def _untabled(text: str, path: Path) -> list[FileCaption] | None:
+def _untabled(path: Path) -> list[FileCaption] | None:
     """None if it is in none of the layouts that have no header."""
+    text = read_text(path)
     if re.search(r'"annotations"\s*:\s*\[', text):
         with reading(path):
             content = json.loads(text)

@@ -58,7 +58,7 @@ def _read_flickrstyle(file: Path, style: str) -> list[StyledCaption]:
     """The photos' names are a pickle, which is read as text and never run."""
     with reading(listing := file.with_name("train.p")):
         photos = [value for _, value, _ in pickletools.genops(listing.read_bytes()) if isinstance(value, str)]
-    captions = [line for line in read_text(file).replace("\r\n", "\n").split("\n") if line.strip()]
+    captions = [line for line in read_text(file).split("\n") if line.strip()]
     if len(captions) != len(photos):
         raise DatasetError(f"{file}: has {len(captions):,} captions for the {len(photos):,} photos of {listing.name}")
     return [_row(style, caption, photo) for caption, photo in zip(captions, photos, strict=True)]

@@ -21,7 +21,7 @@ RUNS = {
     "run.json": '[{"image_id": "cat", "caption": "A cat"}, {"image_id": "coffee", "caption": "A red bus"}]',
     "run.txt": "in/cat.jpg\tA cat\r\n\r\nin/coffee.jpg\tA red bus\r\n",
     "run.tsv": '"in/cat.jpg"\t"A cat"\nin/coffee.jpg\t"A red bus"\n',
-    "captions": "in/cat.jpg\tA cat\nin/coffee.jpg\tA red bus",
+    "captions": "in/cat.jpg\tA cat\rin/coffee.jpg\tA red bus",
     "run.csv": "Holiday\nImage;Caption\ncat.jpg;A cat\nCOFFEE.JPG;A red bus\n",
     "": "",
 }

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core import PhotoError
+from core.caption import flags_of, split_flags
 from core.datasets.caption_files import read_captions
 from core.errors import TableError
 from core.images.naming import PhotoIndex
@@ -145,3 +146,15 @@ def test_names_find_their_photos_and_never_the_wrong_one(tmp_path):
         index.match(["1.jpg"])
     with pytest.raises(PhotoError, match="both match"):
         index.match(["spring/Café.JPG", "autumn/Café.JPG"])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_any_line_ending_parts_captions_that_have_no_header(ending, tmp_path):
+    (file := tmp_path / "tokens.txt").write_bytes(f"a.jpg#0\tA dog{ending}b.jpg#0\tA cat{ending}".encode())
+    assert [row.caption for row in read_captions(file)] == ["A dog", "A cat"]
+
+
+@given(st.text("ab [", max_size=12).map(str.strip), st.booleans(), st.sampled_from(["", "ball", "hat, fire escape"]))
+def test_flags_come_off_a_line_as_they_went_on(caption, truncated, unseen):
+    flags = flags_of(truncated, unseen, not caption)
+    assert split_flags((caption + flags).strip()) == (caption, flags)
