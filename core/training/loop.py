@@ -88,6 +88,9 @@ class _Trainer:
             for layer in objective.modules():
                 if type(layer) is nn.Linear and not layer.weight.requires_grad:
                     layer.bfloat16()
+        for layer in objective.modules():
+            if isinstance(layer, nn.RNNBase):
+                layer.register_forward_pre_hook(_allow_gradients)
         trained = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
         self._changing = trained | {name: own for name, own in objective.named_buffers() if own.ndim == 0}
         self._trained = list(trained.values())
@@ -147,6 +150,11 @@ class _Trainer:
         self._optimiser.load_state_dict(state["optimiser"])
         self._pace.load_state_dict(state["pace"])
         return Course(**state["course"])
+
+
+def _allow_gradients(layer: nn.Module, _: object) -> None:
+    """cuDNN gives none through a recurrent layer in eval mode, which objectives use to turn off dropout."""
+    layer.train(torch.is_grad_enabled())
 
 
 def _batches(examples: Sequence[Any], schedule: Schedule, epochs: int, seed: int) -> list[tuple[Any, ...]]:

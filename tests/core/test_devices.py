@@ -1,4 +1,4 @@
-"""The GPU path. Its code also runs on the CPU, as `TorchRunner`, in test_studio.py."""
+"""The GPU path. Most of its code also runs on the CPU, in test_studio.py."""
 
 from concurrent.futures import ThreadPoolExecutor
 

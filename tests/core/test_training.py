@@ -80,6 +80,22 @@ def test_training_ends_early_and_keeps_its_best_epoch(tmp_path):
     assert (again.steps, again.line.weight.item()) == (0, slopes[2])
 
 
+def test_a_recurrent_layer_gives_gradients_in_training_mode_as_cudnn_demands(tmp_path):
+    class Recurrent(Objective):
+        def __init__(self):
+            super().__init__()
+            self.reader = torch.nn.GRU(1, 1)
+
+        def forward(self, batch):
+            states, _ = self.eval().reader(torch.tensor([batch]))
+            modes.append(self.reader.training)
+            return {"size": states.sum()}
+
+    modes = []
+    fit(Recurrent(), [1.0], Schedule("steps", 2, 1, 0.1), TrainingJob("recurrent", (), tmp_path, device="cpu"))
+    assert modes == [True, True]
+
+
 def test_a_box_target_lies_on_its_box_and_the_loss_prefers_it():
     target = box_target([Box(0.5, 0, 1, 0.25)], 4).reshape(4, 4)
     assert target[0, 2:].tolist() == pytest.approx([0.5, 0.5])
