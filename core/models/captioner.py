@@ -122,6 +122,10 @@ class Captioner(ABC):
         """`attend`, for a batch. A model with attention has to have it."""
         raise NotImplementedError
 
+    def runners_up(self, order: Order, decoding: Decoding) -> list[Caption]:
+        """The captions that finish in one search, where the model can give them."""
+        return []
+
     def order(self, photo: PhotoSource, steering: Steering | None = None) -> Order:
         steering = steering or Steering()
         self.check(steering)

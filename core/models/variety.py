@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 MAX_CAPTIONS = 20
 _SPARE_CANDIDATES = 5
-_OVERLAP_COST = 2.0  # in nats a word, for a caption whose every pair of words has been used
+_OVERLAP_COST = 1.5  # in nats a word, for a caption whose every pair of words has been used
+_TEMPLATE_COST = 0.25  # likewise: a model is surer of words whose tags it is told
+_FIRST_TEMPLATES = 2
 _QUICK_BEAMS = 2
 _FRUITLESS_ROUNDS = 3
 
@@ -41,8 +43,14 @@ def varied_captions(
     quick = replace(decoding, beams=min(decoding.beams, _QUICK_BEAMS))
     by_object = [{"objects": (*order.steering.objects, name)} for name in objects if name not in chosen[0].text.lower()]
     by_template = [] if order.steering.template else [{"template": tags} for tags in captioner.templates]
-    ways: Iterable[Controls] = filter(None, chain(*zip_longest(by_object, by_template)))
-    pool: list[Caption] = []
+    in_turn = zip_longest(by_object, _without_a_word(chosen[:]), by_template[:_FIRST_TEMPLATES])
+    ways: Iterator[Controls] = chain(filter(None, chain(*in_turn)), by_template[_FIRST_TEMPLATES:])
+
+    def more() -> list[Caption]:
+        candidates = islice(feasible(captioner, order, ways), count - len(chosen) + _SPARE_CANDIDATES)
+        return captioner.write_together(list(candidates), quick)
+
+    pool = [*more(), *captioner.runners_up(order, decoding)] if count > 1 else []
     fruitless = 0
     while len(chosen) < count:
         if pool := [caption for caption in pool if all(caption.text != other.text for other in chosen)]:
@@ -50,8 +58,7 @@ def varied_captions(
             fruitless = 0
         elif fruitless < _FRUITLESS_ROUNDS:
             ways = chain(ways, _without_a_word(chosen[:]))
-            candidates = islice(feasible(captioner, order, ways), count - len(chosen) + _SPARE_CANDIDATES)
-            pool = captioner.write_together(list(candidates), quick)
+            pool = more()
             fruitless += 1
         else:
             raise ControlError(f"These controls leave room for only {len(chosen)} different captions, not {count}")
@@ -74,7 +81,7 @@ def feasible(captioner: Captioner, order: Order, ways: Iterable[Controls]) -> It
 
 
 def _without_a_word(chosen: Sequence[Caption]) -> Iterator[Controls]:
-    """Where objects and templates run out, doing without a word already used makes a new sentence."""
+    """Doing without a word already used makes a new sentence."""
     for caption in reversed(chosen):
         text = " ".join(word.text for word in caption.words)
         for word, tag in zip(bare_words(text), shipped_tagger().tag(text), strict=True):
@@ -86,7 +93,7 @@ def _merit(caption: Caption, chosen: Sequence[Caption]) -> float:
     sureness = mean(math.log(max(word.probability or 0, 1e-12)) for word in caption.words)
     pairs = _word_pairs(caption)
     repeated = pairs.intersection(chain(*map(_word_pairs, chosen)))
-    return sureness - _OVERLAP_COST * len(repeated) / len(pairs)
+    return sureness - _TEMPLATE_COST * bool(caption.steering.template) - _OVERLAP_COST * len(repeated) / len(pairs)
 
 
 def _word_pairs(caption: Caption) -> set[tuple[str, str]]:

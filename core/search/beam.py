@@ -19,9 +19,9 @@ def search(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules] = ()) ->
         yield [beam.leader for beam in beams]
 
 
-def all_beams(stepper: Stepper, decoding: Decoding) -> list[list[Hypothesis]]:
+def all_beams(stepper: Stepper, decoding: Decoding, rules: Sequence[Rules] = ()) -> list[list[Hypothesis]]:
     """For each photo, a caption from every place in its beam that finished, best first."""
-    (beams,) = deque(_steps(stepper, decoding, (), stop_early=False), maxlen=1)
+    (beams,) = deque(_steps(stepper, decoding, rules, stop_early=False), maxlen=1)
     return [sorted(beam.finished, key=beam.score, reverse=True) or [beam.leader] for beam in beams]
 
 

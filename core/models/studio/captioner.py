@@ -23,7 +23,7 @@ from core.models.studio.prompt import Prompt
 from core.models.studio.request import Request
 from core.models.studio.stepper import StudioStepper
 from core.runtime import Network, Runner, open_network
-from core.search import Stepper, search
+from core.search import Stepper, all_beams, search
 from core.search.contrast import Contrasted
 
 
@@ -61,6 +61,10 @@ class StudioCaptioner(Captioner):
     def write(self, orders: Sequence[Order], decoding: Decoding) -> Iterator[list[Caption]]:
         for leaders in search(self.stepper(orders), decoding, [self.rules(order.steering) for order in orders]):
             yield list(map(self.as_caption, leaders, orders, strict=True))
+
+    def runners_up(self, order: Order, decoding: Decoding) -> list[Caption]:
+        (beam,) = all_beams(self.stepper([order]), decoding, [self.rules(order.steering)])
+        return [self.as_caption(hypothesis, order) for hypothesis in beam if hypothesis.finished]
 
     def follow(self, orders: Sequence[Order], sentences: Sequence[Sequence[str]]) -> list[Caption]:
         captions = []
