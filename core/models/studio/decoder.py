@@ -53,18 +53,15 @@ class Layer(nn.Module):
         photos = hidden.shape[0]
         cosine, sine, quarter_turn = rotary
         projected = self.qkv(self.attention_norm(hidden)).unflatten(2, (-1, self.head_width)).transpose(1, 2)
-        # Slices, because `split` is exported as slow operations on sequences.
-        turning, values = projected[:, : -self.groups], projected[:, -self.groups :]
-        turned = turning * cosine + turning @ quarter_turn * sine
-        queries, keys = turned[:, : self.heads], turned[:, self.heads :]
+        turning, values = projected.split([self.heads + self.groups, self.groups], dim=1)
+        queries, keys = (turning * cosine + turning @ quarter_turn * sine).split([self.heads, self.groups], dim=1)
         if past:
             keys, values = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
         scores = queries.reshape(photos, self.groups, -1, self.head_width) @ keys.mT
         attention = (scores * self.head_width**-0.5 + bias).softmax(dim=-1)
         mixed = (attention @ values).reshape(photos, self.heads, -1, self.head_width).transpose(1, 2)
         hidden = hidden + self.out(mixed.flatten(2))
-        both = self.gate_up(self.mlp_norm(hidden))
-        gate, up = both[..., : both.shape[-1] // 2], both[..., both.shape[-1] // 2 :]
+        gate, up = self.gate_up(self.mlp_norm(hidden)).chunk(2, dim=-1)
         return hidden + self.down(functional.silu(gate) * up), attention, [keys, values]
 
 
