@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from annotations.reviews import Review
 from annotations.spreadsheet import csv_cell
-from core.sidecars import check_sidecars_apart, sidecar_of
+from core.paths import check_sidecars_apart, sidecar_of
 
 ReviewFormat = Literal["jsonl", "csv", "coco", "sidecar"]
 SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "coco": "json", "sidecar": "zip"}

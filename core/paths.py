@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,6 +46,20 @@ def scratch_folder() -> Iterator[Path]:
     cache_folder().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=cache_folder()) as folder:
         yield Path(folder)
+
+
+def sidecar_of(photo: str) -> Path:
+    """The text file that holds its captions."""
+    return Path(photo).with_suffix(".txt")
+
+
+def check_sidecars_apart(photos: Iterable[str]) -> None:
+    sharers = defaultdict(list)
+    for photo in dict.fromkeys(photos):
+        # Letter case does not tell files apart on Windows and macOS.
+        sharers[str(sidecar_of(photo).absolute()).casefold()].append(photo)
+    if clashes := [" and ".join(names) for names in sharers.values() if len(names) > 1]:
+        raise StudioError(f"These photos would share a .txt file, so nothing was written: {'; '.join(clashes)}")
 
 
 def check_plot_name(file: Path) -> None:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from core.caption import Caption
 from core.errors import StudioError
-from core.paths import replacing, writing_to
+from core.paths import check_sidecars_apart, replacing, sidecar_of, writing_to
 from core.progress import Bar
 from core.runs.formats import Format
 from core.runs.settings import Settings, record_settings, require_same_settings
-from core.sidecars import check_sidecars_apart, sidecar_of
 
 RECORD_NAME = ".caption-studio.json"
 

@@ -114,7 +114,8 @@ def test_more_captions_and_one_for_each_object(page):
     expect(others).to_have_count(5)
     texts = others.locator("span").all_text_contents()
     assert len(set(texts)) == 5
-    assert caption_after(page, others.nth(3).click) == texts[3]
+    steered = next(place for place, how in enumerate(others.locator("small").all_text_contents()) if how)
+    assert caption_after(page, others.nth(steered).click) == texts[steered]
 
     caption_after(page, page.get_by_role("button", name="Clear all").click)
     page.get_by_role("button", name="One for each object").click()

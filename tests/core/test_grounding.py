@@ -62,7 +62,7 @@ def test_the_encoders_agree_with_transformers_siglip(examples):
     pooled_alone = model.vision_model.head(grid.transpose(0, 1))
     assert torch.cosine_similarity(torch.from_numpy(patches[:-1]), pooled_alone).mean() > 0.97
     assert torch.cosine_similarity(torch.from_numpy(patches[-1:]), model.vision_model.head(grid)) > 0.98
-    cup_then_end = siglip_words("cpu")._tokenizer.encode("cup").ids
+    cup_then_end = siglip_words("cpu")._tokenizer.encode("cup")
     assert cup_then_end[1:] == [1]
     text = model.text_model(torch.tensor([cup_then_end + [0] * 62])).pooler_output
     assert torch.cosine_similarity(torch.from_numpy(cup)[None], text) > 0.99

@@ -94,9 +94,10 @@ function mountSteering(element, trigger, tagNames, styleNames) {
   function showOffers(list, captions, scores, choose) {
     const offers = captions.map((summary) => [summary, summary.caption === view.caption?.caption, scores[summary.caption]]);
     fill(list, offers, ([summary, shown, score]) => {
-      const { objects = [], template } = summary.steering ?? {};
+      const { objects = [], banned = [], template } = summary.steering ?? {};
       const judged = score !== undefined && `judged ${Math.round(100 * score)}`;
-      const how = [judged, objects.length && `with ${objects.join(", ")}`, template].filter(Boolean).join(" · ");
+      const words = [objects.length && `with ${objects.join(", ")}`, banned.length && `without ${banned.join(", ")}`];
+      const how = [judged, ...words, template].filter(Boolean).join(" · ");
       const onclick = () => choose(summary);
       return make("button", { ariaPressed: shown, onclick }, make("span", { textContent: summary.caption }), make("small", { textContent: how }));
     });
